@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(tidegate CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow)
+
+# Header-only libraries, found on the host even when cross-compiling. They are searched last, so
+# that a host's C headers in the same folder never shadow Emscripten's.
+foreach(header boost/hash2/sha2.hpp ankerl/unordered_dense.h fast_float/fast_float.h)
+  string(MAKE_C_IDENTIFIER ${header} folder)
+  find_path(${folder} ${header} NO_CMAKE_FIND_ROOT_PATH
+    PATH_SUFFIXES include PATHS ENV CMAKE_PREFIX_PATH /usr /usr/local /opt/homebrew)
+  if(NOT ${folder})
+    message(FATAL_ERROR "${header} is missing: see CONTRIBUTING.md for the libraries to install")
+  endif()
+  add_compile_options(-idirafter${${folder}})
+endforeach()
+include_directories(src)
+
+if(EMSCRIPTEN)
+  add_compile_options(-flto -msimd128 -fno-exceptions -fno-rtti -Wno-version-check)
+  add_compile_definitions(EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
+else()
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g)
+  add_link_options(${sanitizers})
+endif()
+
+foreach(part core limiter keyspace net)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${part}/*.cpp)
+  add_library(${part} STATIC ${sources})
+  if(NOT part STREQUAL core)
+    target_link_libraries(${part} core)
+  endif()
+endforeach()
+
+if(EMSCRIPTEN)
+  add_subdirectory(bindings/wasm)
+else()
+  add_subdirectory(tests)
+endif()

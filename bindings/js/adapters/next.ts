@@ -1,0 +1,27 @@
+import { withRateLimit as limitFetchHandler, type RateLimitOptions } from '../http/index.js';
+import { type MaybePromise, then } from '../runtime/maybe-async.js';
+import { mustBe } from '../runtime/options.js';
+
+export { register } from '../http/socket-stamp.js';
+export type { RateLimitOptions };
+
+/** What `NextResponse.next()` builds, without making this module depend on Next.js. */
+const carryOn = () => new Response(null, { headers: { 'x-middleware-next': '1' } });
+
+/** Limits a route handler, or the function in `proxy.ts`, which may return nothing to carry on. */
+export function withRateLimit<
+  Incoming extends Request,
+  Rest extends unknown[],
+  Name extends string = 'default',
+>(
+  // biome-ignore lint/suspicious/noConfusingVoidType: a proxy may have no return statement
+  handler: (request: Incoming, ...rest: Rest) => MaybePromise<Response | null | undefined | void>,
+  options: RateLimitOptions<Name, NoInfer<Incoming>>,
+): (request: Incoming, ...rest: Rest) => Promise<Response> {
+  if (typeof handler !== 'function') throw mustBe('handler', 'a function', handler);
+  return limitFetchHandler(
+    (request: Incoming, ...rest: Rest) =>
+      then(handler(request, ...rest), (response) => response ?? carryOn()),
+    options,
+  );
+}

@@ -1,0 +1,14 @@
+/** Defined by scripts/lib/build-package.mjs, which also writes the #wasm loaders. */
+declare const PACKAGE_VERSION: string;
+
+declare module '#wasm/*' {
+  export const loader: string;
+  export function compile(): WebAssembly.Module;
+  export function bind(module: object): void;
+}
+
+declare module 'cloudflare:workers' {
+  export class DurableObject {
+    constructor(state: unknown, env: unknown);
+  }
+}

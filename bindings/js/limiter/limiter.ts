@@ -1,0 +1,243 @@
+import { Action, Algorithm, Outcome } from '../runtime/limiter-core.js';
+import { type MaybePromise, notify, then } from '../runtime/maybe-async.js';
+import {
+  bytesOf,
+  checkNames,
+  INSTANCE_OPTIONS,
+  instanceSettings,
+  mustBe,
+  optional,
+  wholeNumber,
+} from '../runtime/options.js';
+import { CALL_OPTIONS, CallParser, keyText } from './call.js';
+import { parseDuration } from './duration.js';
+import { disposedError, MemoryEngine } from './memory-engine.js';
+import { parseRules, policyOf, RULE_OPTIONS, type Rule } from './rules.js';
+import { SharedEngine, STORE_OPTIONS, storeSettings } from './shared-engine.js';
+import type { Step } from './step.js';
+import { Tally } from './tally.js';
+import type {
+  CallOptions,
+  Decision,
+  Keys,
+  Limiter,
+  LimiterOptions,
+  LimiterStats,
+  Policy,
+  Reservation,
+  StoreOption,
+  WaitOptions,
+} from './types.js';
+import { WaitQueue } from './wait-queue.js';
+
+export const LIMITER_OPTIONS = [
+  ...RULE_OPTIONS,
+  ...INSTANCE_OPTIONS,
+  ...STORE_OPTIONS,
+  'rules',
+  'onDecision',
+  'maxWaiting',
+];
+const WAIT_OPTIONS = [...CALL_OPTIONS, 'signal', 'timeout'];
+
+/** How often a waiting call asks a store whether another process has released a hold. */
+const HOLD_POLL_MS = 50;
+const REFUND_POLL_MS = 1000;
+
+type Key = Keys<string>;
+
+class RuleLimiter {
+  readonly policies: readonly Policy[];
+  readonly store: StoreOption;
+  private readonly parser: CallParser;
+  private readonly memory: MemoryEngine;
+  private readonly engine: MemoryEngine | SharedEngine;
+  private readonly tally: Tally;
+  private readonly queue: WaitQueue;
+  private readonly onDecision: ((decision: Decision, key: Key) => void) | undefined;
+  private readonly maxMemoryBytes: number;
+  private readonly hasHolds: boolean;
+  /** Set when `consume` can take the engine's shortest path. */
+  private readonly onlyRule: Rule | undefined;
+  private isDisposed = false;
+
+  constructor(options: LimiterOptions<string>) {
+    checkNames(options, LIMITER_OPTIONS);
+    const rules = parseRules({ ...options });
+    const settings = instanceSettings(options);
+    const shared = storeSettings(options);
+    this.policies = rules.map(policyOf);
+    this.store = options.store;
+    this.parser = new CallParser(rules);
+    this.memory = new MemoryEngine(rules, settings);
+    this.engine = shared ? new SharedEngine(rules, shared, this.memory) : this.memory;
+    this.tally = new Tally(rules);
+    this.onDecision = optional('onDecision', options.onDecision, 'function');
+    this.maxMemoryBytes = settings.maxMemoryBytes;
+    this.hasHolds = rules.some((rule) => rule.algorithm === Algorithm.Concurrency);
+    this.onlyRule = rules.length === 1 && !shared && !this.hasHolds ? rules[0] : undefined;
+    const maxWaiting = wholeNumber('maxWaiting', options.maxWaiting ?? 10_000);
+    this.queue = new WaitQueue(maxWaiting, this.hasHolds ? HOLD_POLL_MS : REFUND_POLL_MS);
+  }
+
+  consume(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
+    const rule = this.onlyRule;
+    if (rule === undefined || options !== undefined || typeof key === 'object') {
+      return this.consumeInSteps(key, options);
+    }
+    return this.report(this.memory.consumeOne(rule, keyText(key), 1, rule.limit), key);
+  }
+
+  private consumeInSteps(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
+    if (this.hasHolds) {
+      throw new TypeError('consume cannot release a concurrency hold: use reserve, then settle');
+    }
+    const steps = this.stepsOf(key, options, CALL_OPTIONS);
+    const decision = this.engine.request(Action.Consume, steps);
+    return then(decision, (made) => this.report(made, key));
+  }
+
+  reserve(key: Key, options?: CallOptions<string>): MaybePromise<Reservation> {
+    const steps = this.stepsOf(key, options, CALL_OPTIONS);
+    const decision = this.engine.request(Action.Reserve, steps);
+    return then(decision, (made) => this.report(this.holdOf(made, steps), key));
+  }
+
+  peek(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
+    return this.engine.request(Action.Peek, this.stepsOf(key, options, CALL_OPTIONS));
+  }
+
+  async wait(key: Key, options?: WaitOptions<string>): Promise<Reservation> {
+    const steps = this.stepsOf(key, options, WAIT_OPTIONS);
+    const { signal, timeout } = options ?? {};
+    if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+      throw mustBe('signal', 'an AbortSignal', signal);
+    }
+    const timeoutMs = timeout === undefined ? undefined : parseDuration('timeout', timeout, 0);
+    const ask = (action: Action) => this.engine.request(action, this.alive(steps));
+    const attempt = () => then(ask(Action.ReservePatiently), (made) => this.holdOf(made, steps));
+    const giveUp = (aheadMs: number) =>
+      then(ask(Action.Peek), (made) => this.holdOf(behindOthers(made, aheadMs), steps));
+    // A call that can never fit has no reason to stand in line.
+    const reservation = steps.some(neverFits)
+      ? attempt()
+      : this.queue.join([...new Set(steps.map((step) => step.key))], {
+          attempt,
+          giveUp,
+          signal,
+          timeoutMs,
+        });
+    return this.report(await reservation, key);
+  }
+
+  reset(key: Key): MaybePromise<void> {
+    const steps = this.alive(this.parser.selection(key));
+    return this.wakeAfter(this.engine.amend(Action.Reset, steps), steps);
+  }
+
+  block(key: Key, duration: string): MaybePromise<void> {
+    const blockMs = parseDuration('duration', duration);
+    const steps = this.alive(this.parser.selection(key));
+    for (const step of steps) step.blockMs = blockMs;
+    return this.engine.amend(Action.Block, steps);
+  }
+
+  stats(): LimiterStats {
+    const { memoryBytes, tables } = this.memory.measure();
+    const { maxMemoryBytes } = this;
+    return { ...this.tally.summary(tables), waiting: this.queue.size, memoryBytes, maxMemoryBytes };
+  }
+
+  snapshot(): Uint8Array<ArrayBuffer> {
+    return this.inProcess('snapshot').snapshot();
+  }
+
+  restore(snapshot: Uint8Array): void {
+    this.inProcess('restore').restore(bytesOf('The snapshot', snapshot));
+    this.queue.wake();
+  }
+
+  dispose(): void {
+    this.isDisposed = true;
+    this.memory.dispose();
+    this.queue.wake();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  private inProcess(method: string): MemoryEngine {
+    if (this.engine === this.memory) return this.memory;
+    throw new TypeError(`${method} is for limiters in process: a store keeps its own data`);
+  }
+
+  private alive(steps: Step[]): Step[] {
+    if (this.isDisposed) throw disposedError();
+    return steps;
+  }
+
+  private stepsOf(key: Key, options: object | undefined, known: readonly string[]): Step[] {
+    if (options !== undefined) checkNames(options, known);
+    return this.alive(this.parser.request(key, options));
+  }
+
+  private report<Made extends Decision>(decision: Made, key: Key): Made {
+    this.tally.count(decision);
+    if (this.onDecision !== undefined) notify('onDecision', this.onDecision, decision, key);
+    return decision;
+  }
+
+  private wakeAfter(done: MaybePromise<void>, steps: readonly Step[]): MaybePromise<void> {
+    if (this.queue.size === 0 && done === undefined) return;
+    return then(done, () => {
+      for (const step of steps) this.queue.wake(step.key);
+    });
+  }
+
+  private holdOf(decision: Decision, steps: readonly Step[]): Reservation {
+    let isOpen = decision.allowed && decision.reason !== 'store-failure';
+    // A hold is settled where it was made.
+    const engine = decision.degraded ? this.memory : this.engine;
+    const close = (costs: readonly (number | undefined)[] | undefined, isCancelled: boolean) => {
+      const settled: Step[] = [];
+      for (const step of steps) {
+        // A dry-run rule that would have refused was not charged.
+        if (!isOpen || step.outcome !== Outcome.Ok) continue;
+        settled.push(step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)));
+      }
+      const hasWork = settled.length > 0 && !this.isDisposed;
+      const done = hasWork ? this.wakeAfter(engine.amend(Action.Settle, settled), steps) : undefined;
+      isOpen = false;
+      return this.engine === this.memory ? done : Promise.resolve(done);
+    };
+    const reservation = decision as Reservation;
+    reservation.settle = (cost) => close(this.parser.amounts('cost', cost), false);
+    reservation.cancel = () => close(undefined, true);
+    return reservation;
+  }
+}
+
+const neverFits = ({ rule, cost, limit }: Step) =>
+  !rule.dryRun && (limit === 0 || cost > (rule.burst ?? limit));
+
+/** A call that would fit is still refused while others are ahead of it. */
+function behindOthers(decision: Decision, aheadMs: number): Decision {
+  if (!decision.allowed) return decision;
+  return { ...decision, allowed: false, reason: 'limited', retryAfterMs: Math.max(aheadMs, 1) };
+}
+
+/**
+ * Makes a limiter. Its methods answer at once, or with a promise when `store` is a shared store.
+ *
+ * ```ts
+ * const limiter = createLimiter({ limit: 5, window: '60s' });
+ * if (!limiter.consume(userId).allowed) refuse();
+ * ```
+ */
+export function createLimiter<
+  Name extends string = 'default',
+  Where extends StoreOption = undefined,
+>(options: LimiterOptions<Name, Where>): Limiter<Name, Where> {
+  return new RuleLimiter(options as LimiterOptions<string>) as unknown as Limiter<Name, Where>;
+}

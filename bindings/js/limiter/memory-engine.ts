@@ -1,0 +1,152 @@
+import { allocated, checked } from '../runtime/faults.js';
+import { type Lease, lease } from '../runtime/lifetime.js';
+import {
+  type Action,
+  fieldsOf,
+  type LimiterWasm,
+  limiterWasm,
+  StepField,
+  shapeId,
+  VerdictField,
+  writeKey,
+} from '../runtime/limiter-core.js';
+import { type InstanceSettings, readClock } from '../runtime/options.js';
+import { decide, decisionOf } from './decision.js';
+import type { Rule } from './rules.js';
+import { type Step, writeRule } from './step.js';
+import type { Decision } from './types.js';
+
+const FIRST = 1;
+const FIRST_VERDICT = FIRST + StepField.Verdict;
+
+export const disposedError = () => new Error('This limiter has been disposed');
+
+function leaseStore(owner: object, { name, maxMemoryBytes }: InstanceSettings): Lease {
+  const wasm = limiterWasm();
+  const create = () => {
+    wasm.seedHash();
+    return allocated(wasm.refresh(wasm.exports.createStore(maxMemoryBytes)));
+  };
+  return lease(owner, name && `limiter:${name}`, create, wasm.exports.destroyStore);
+}
+
+/** Decides in this process. It opens at first use, as a Worker's module scope has no entropy. */
+export class MemoryEngine {
+  private wasm!: LimiterWasm;
+  private store = 0;
+  private tables: number[] = [];
+  private lease: Lease | undefined;
+  private isDisposed = false;
+  private readonly clock: (() => number) | undefined;
+
+  constructor(
+    private readonly rules: readonly Rule[],
+    private readonly settings: InstanceSettings,
+  ) {
+    this.clock = settings.clock;
+  }
+
+  /** The hot path: `apply` for one rule, with nothing allocated but the decision. */
+  consumeOne(rule: Rule, key: string, cost: number, limit: number): Decision {
+    const nowMs = this.begin();
+    const { wasm } = this;
+    let { numbers } = wasm;
+    numbers[FIRST + StepField.Place] = this.tables[0];
+    numbers[FIRST + StepField.KeyStart] = 0;
+    numbers[FIRST + StepField.KeyEnd] = writeKey(wasm, key, 0);
+    writeRule(numbers, FIRST, rule, cost, limit, nowMs);
+    checked(wasm.refresh(wasm.exports.consumeOne(this.store)));
+    numbers = wasm.numbers;
+    return decisionOf(
+      rule,
+      limit,
+      numbers[FIRST_VERDICT + VerdictField.Outcome] | 0,
+      numbers[FIRST_VERDICT + VerdictField.Remaining],
+      numbers[FIRST_VERDICT + VerdictField.RetryAfterMs],
+      numbers[FIRST_VERDICT + VerdictField.ResetMs],
+    );
+  }
+
+  request(action: Action, steps: readonly Step[]): Decision {
+    const decidingIndex = this.apply(action, steps);
+    for (let index = 0; index < steps.length; index++) {
+      steps[index].readVerdict(this.wasm.numbers, fieldsOf(index) + StepField.Verdict);
+    }
+    return decide(steps, decidingIndex);
+  }
+
+  amend(action: Action, steps: readonly Step[]): void {
+    this.apply(action, steps);
+  }
+
+  private apply(action: Action, steps: readonly Step[]): number {
+    const nowMs = this.begin();
+    const { wasm } = this;
+    const { numbers } = wasm;
+    let keyStart = 0;
+    let keyEnd = 0;
+    for (let index = 0; index < steps.length; index++) {
+      const step = steps[index];
+      if (index === 0 || step.key !== steps[index - 1].key) {
+        keyStart = keyEnd;
+        keyEnd = writeKey(wasm, step.key, keyStart);
+      }
+      step.write(numbers, index, this.tables[step.rule.index], nowMs);
+      numbers[fieldsOf(index) + StepField.KeyStart] = keyStart;
+      numbers[fieldsOf(index) + StepField.KeyEnd] = keyEnd;
+    }
+    return checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
+  }
+
+  measure(): { memoryBytes: number; tables: { keys: number; evictions: number }[] } {
+    this.begin();
+    const { exports } = this.wasm;
+    return {
+      memoryBytes: exports.sweepAndMeasure(this.store),
+      tables: this.tables.map((table) => ({
+        keys: exports.keyCount(table),
+        evictions: exports.evictionCount(table),
+      })),
+    };
+  }
+
+  snapshot(): Uint8Array<ArrayBuffer> {
+    this.begin();
+    return this.wasm.save(this.wasm.exports.snapshot, this.store);
+  }
+
+  restore(snapshot: Uint8Array): void {
+    this.begin();
+    this.wasm.load(this.wasm.exports.restore, this.store, snapshot);
+  }
+
+  dispose(): void {
+    this.lease?.release();
+    this.lease = undefined;
+    this.store = 0;
+    this.isDisposed = true;
+  }
+
+  /** Leaves the time in the exchange, and returns it. */
+  private begin(): number {
+    const nowMs = readClock(this.clock);
+    if (this.store === 0) this.open();
+    this.wasm.numbers[0] = nowMs;
+    return nowMs;
+  }
+
+  private open(): void {
+    if (this.isDisposed) throw disposedError();
+    const wasm = limiterWasm();
+    this.wasm = wasm;
+    this.lease ??= leaseStore(this, this.settings);
+    const store = this.lease.address;
+    this.tables = this.rules.map((rule) => {
+      const table = wasm.refresh(wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm));
+      if (table !== 0) return table;
+      throw new RangeError('Out of memory, or more than 128 different rules under one name');
+    });
+    wasm.refresh(wasm.exports.setMaxBytes(store, this.settings.maxMemoryBytes));
+    this.store = store;
+  }
+}

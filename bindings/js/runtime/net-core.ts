@@ -1,0 +1,78 @@
+import { allocated, checked, OUT_OF_MEMORY } from './faults.js';
+import { lease } from './lifetime.js';
+import { limiterWasm } from './limiter-core.js';
+import { mustBe } from './options.js';
+
+/** Mirrors bindings/wasm/net.cpp. */
+export enum Standing {
+  Unknown,
+  Ordinary,
+  Exempt,
+  Denied,
+}
+
+/** Only the end of a chain can have been written by trusted proxies. */
+const MAX_CHAIN_LENGTH = 8192;
+const MAX_SOCKET_LENGTH = 256;
+
+export class CidrSet {
+  readonly address: number;
+
+  constructor(option: string, cidrs: readonly unknown[]) {
+    const wasm = limiterWasm();
+    const { exports } = wasm;
+    const held = lease(this, undefined, createCidrSet, exports.destroyCidrSet);
+    this.address = held.address;
+    for (const [index, cidr] of cidrs.entries()) {
+      const length = typeof cidr === 'string' ? wasm.writeText(cidr, 0) : -1;
+      const result = wasm.refresh(exports.addCidr(this.address, Math.max(length, 0)));
+      if (result === 0) continue;
+      held.release();
+      if (result === OUT_OF_MEMORY) checked(result);
+      throw mustBe(`${option}[${index}]`, "an address or a range such as '10.0.0.0/8'", cidr);
+    }
+    exports.sealCidrSet(this.address);
+  }
+}
+
+function createCidrSet(): number {
+  const wasm = limiterWasm();
+  return allocated(wasm.refresh(wasm.exports.createCidrSet()));
+}
+
+/** See `Trust` in src/net/client.hpp. */
+export interface AddressRules {
+  readonly hops: number;
+  readonly proxies: CidrSet | undefined;
+  readonly isRfc7239: boolean;
+  readonly ipv6Prefix: number;
+  readonly exempt: CidrSet | undefined;
+  readonly deny: CidrSet | undefined;
+}
+
+export interface Client {
+  readonly standing: Standing;
+  readonly key: string | null;
+}
+
+export const UNKNOWN_CLIENT: Client = { standing: Standing.Unknown, key: null };
+
+export function identifyClient(socket: string, chain: string, rules: AddressRules): Client {
+  const wasm = limiterWasm();
+  if (socket.length > MAX_SOCKET_LENGTH) return UNKNOWN_CLIENT;
+  const socketEnd = wasm.writeText(socket, 0);
+  // The mark spoils the entry that was cut, whose rest might look like an address.
+  const tail = chain.length > MAX_CHAIN_LENGTH ? `?${chain.slice(-MAX_CHAIN_LENGTH)}` : chain;
+  const standing = wasm.exports.identifyClient(
+    socketEnd,
+    wasm.writeText(tail, socketEnd),
+    rules.hops,
+    rules.proxies?.address ?? 0,
+    rules.isRfc7239 ? 1 : 0,
+    rules.ipv6Prefix,
+    rules.exempt?.address ?? 0,
+    rules.deny?.address ?? 0,
+  );
+  if (standing === Standing.Unknown) return UNKNOWN_CLIENT;
+  return { standing, key: wasm.readText(wasm.numbers[0]) };
+}

@@ -1,0 +1,116 @@
+import { isEdgeRuntime } from './platform.js';
+
+/** The options that `Keyspace` and `createLimiter` share. */
+export interface InstanceOptions {
+  /** Epoch milliseconds. Default: `Date.now`, looked up at each call. */
+  clock?: () => number;
+  /** Cap in bytes, taken only as needed. Default: 128 MiB, or 16 MiB on edge runtimes. */
+  maxMemory?: number;
+  /** Instances of one name share their state across module copies and dev reloads. */
+  name?: string;
+}
+
+export const INSTANCE_OPTIONS = ['clock', 'maxMemory', 'name'];
+
+const MIB = 2 ** 20;
+const MIN_MEMORY_BYTES = 64 * 1024;
+const WASM_MEMORY_BYTES = 2 ** 31;
+const YEAR_2200_MS = 7_258_118_400_000;
+
+/** A value as an error message quotes it. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') {
+    return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  }
+  if (typeof value === 'function') return 'a function';
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (value instanceof Promise) return 'a Promise';
+  return Array.isArray(value) ? 'an array' : 'an object';
+}
+
+export function mustBe(option: string, expected: string, value: unknown, Kind = TypeError): Error {
+  return new Kind(`${option} must be ${expected}; got ${show(value)}`);
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  return !Array.isArray(value) && !(value instanceof Promise);
+}
+
+/** Refuses anything but an object whose own keys are all known. */
+export function checkNames(value: unknown, known: readonly string[], what = 'option'): void {
+  if (!isRecord(value)) throw mustBe(`The ${what}s`, 'an object', value);
+  for (const name in value) {
+    if (!known.includes(name)) {
+      throw new TypeError(`Unknown ${what} ${show(name)}; expected one of: ${known.join(', ')}`);
+    }
+  }
+}
+
+export function wholeNumber(
+  option: string,
+  value: unknown,
+  min = 0,
+  max = Number.MAX_SAFE_INTEGER,
+): number {
+  if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) {
+    return value;
+  }
+  const range = `from ${min} to ${max === Number.MAX_SAFE_INTEGER ? '2^53 - 1' : max}`;
+  const Kind = typeof value === 'number' ? RangeError : TypeError;
+  throw mustBe(option, `a whole number ${range}`, value, Kind);
+}
+
+export function optional<Value>(option: string, value: Value, type: 'function' | 'boolean'): Value {
+  const actualType: string = typeof value;
+  if (value === undefined || actualType === type) return value;
+  throw mustBe(option, `a ${type}`, value);
+}
+
+/** One of `choices`, whatever its letter case and however its words are joined. */
+export function oneOf<const Choice extends string>(
+  option: string,
+  value: unknown,
+  choices: readonly Choice[],
+): Choice {
+  const letters = (text: string) => text.toLowerCase().replace(/[\s_-]/g, '');
+  const choice = typeof value === 'string' && choices.find((c) => letters(c) === letters(value));
+  if (choice) return choice;
+  const Kind = typeof value === 'string' ? RangeError : TypeError;
+  throw mustBe(option, `one of ${choices.map(show).join(', ')}`, value, Kind);
+}
+
+export function bytesOf(option: string, value: unknown): Uint8Array {
+  if (ArrayBuffer.isView(value)) {
+    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  }
+  if (value instanceof ArrayBuffer) return new Uint8Array(value);
+  throw mustBe(option, 'a Uint8Array', value);
+}
+
+export interface InstanceSettings {
+  readonly clock: (() => number) | undefined;
+  readonly maxMemoryBytes: number;
+  readonly name: string | undefined;
+}
+
+export function instanceSettings({ clock, maxMemory, name }: InstanceOptions): InstanceSettings {
+  if (name !== undefined && (typeof name !== 'string' || name === '')) {
+    throw mustBe('name', 'a non-empty string', name);
+  }
+  const wanted = maxMemory === undefined ? (isEdgeRuntime() ? 16 : 128) * MIB : maxMemory;
+  return {
+    clock: optional('clock', clock, 'function'),
+    maxMemoryBytes: Math.min(wholeNumber('maxMemory', wanted, MIN_MEMORY_BYTES), WASM_MEMORY_BYTES),
+    name,
+  };
+}
+
+/** Call this before writing to the exchange: a user's clock may call back in. */
+export function readClock(clock: (() => number) | undefined): number {
+  const nowMs: unknown = clock === undefined ? Date.now() : clock();
+  if (typeof nowMs === 'number' && nowMs >= 0 && nowMs < YEAR_2200_MS) return nowMs;
+  const Kind = typeof nowMs === 'number' ? RangeError : TypeError;
+  throw mustBe("The clock's time", 'epoch milliseconds before the year 2200', nowMs, Kind);
+}

@@ -1,0 +1,141 @@
+import { allocated, checked } from './faults.js';
+
+/** The layout of `Exchange` in bindings/wasm/exchange.hpp. */
+const NUMBER_COUNT = 512;
+export const TEXT_BYTES = 65536;
+
+/** Up to here, a loop beats the fixed cost of `encodeInto`. */
+const SHORT_TEXT_LENGTH = 32;
+export const MAX_BYTES_PER_CHAR = 3;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+
+export interface Loader {
+  loader: string;
+  compile(): WebAssembly.Module;
+  bind(module: object): void;
+}
+
+export interface CommonExports {
+  exchangeAddress(): number;
+  reserveInput(bytes: number): number;
+  outputAddress(): number;
+  outputBytes(): number;
+  releaseBuffers(): void;
+}
+
+/** An instance of one of the two modules, and views of its memory. */
+export class Wasm<Exports> {
+  readonly exports: Exports & CommonExports;
+  readonly loader: string;
+  /** These views are detached by any call that allocates, until `refresh` has run. */
+  bytes!: Uint8Array;
+  doubles!: Float64Array;
+  numbers!: Float64Array;
+  text!: Uint8Array;
+  readonly textAddress: number;
+  private readonly memory: WebAssembly.Memory;
+
+  constructor({ loader, compile, bind }: Loader) {
+    let instance: WebAssembly.Instance | undefined;
+    let failure: unknown;
+    const module = {
+      instantiateWasm(imports: WebAssembly.Imports, receive: (made: unknown) => void) {
+        // The glue would turn an exception into a rejected promise, and go on half built.
+        try {
+          instance = new WebAssembly.Instance(compile(), imports);
+          receive(instance);
+        } catch (error) {
+          failure = error;
+        }
+      },
+    };
+    bind(module);
+    if (!instance || failure) {
+      throw new Error(`tidegate could not start its WebAssembly: ${failure}`, { cause: failure });
+    }
+    this.loader = loader;
+    this.exports = { ...module } as unknown as Exports & CommonExports;
+    this.memory = Object.values(instance.exports).find(
+      (value) => value instanceof WebAssembly.Memory,
+    ) as WebAssembly.Memory;
+    this.textAddress = this.exports.exchangeAddress() + NUMBER_COUNT * 8;
+    this.makeViews();
+  }
+
+  private makeViews(): void {
+    const { buffer } = this.memory;
+    this.bytes = new Uint8Array(buffer);
+    this.doubles = new Float64Array(buffer);
+    this.numbers = new Float64Array(buffer, this.textAddress - NUMBER_COUNT * 8, NUMBER_COUNT);
+    this.text = new Uint8Array(buffer, this.textAddress, TEXT_BYTES);
+  }
+
+  /** Wraps the result of a call that may have grown the memory. */
+  refresh<Value>(result: Value): Value {
+    if (this.numbers.length === 0) this.makeViews();
+    return result;
+  }
+
+  /** Writes UTF-8 into the text area. Returns where it ends, or -1 if it does not fit. */
+  writeText(value: string, start: number): number {
+    return writeUtf8(value, this.text, start);
+  }
+
+  readText(length: number): string {
+    return this.decode(this.textAddress, length);
+  }
+
+  decode(address: number, length: number): string {
+    return decoder.decode(new Uint8Array(this.bytes.buffer, address, length));
+  }
+
+  /** The input buffer, with room for this many bytes. */
+  reserveInput(length: number): Uint8Array {
+    const address = allocated(this.refresh(this.exports.reserveInput(length)));
+    return new Uint8Array(this.bytes.buffer, address, length);
+  }
+
+  /** Runs an export that writes a snapshot to the output buffer. */
+  save(write: (object: number) => number, object: number): Uint8Array<ArrayBuffer> {
+    try {
+      checked(this.refresh(write(object)));
+      const address = this.exports.outputAddress();
+      return this.bytes.slice(address, address + this.exports.outputBytes());
+    } finally {
+      this.exports.releaseBuffers();
+    }
+  }
+
+  /** Runs an export that reads a snapshot from the input buffer. */
+  load(read: (object: number) => number, object: number, snapshot: Uint8Array): void {
+    try {
+      this.reserveInput(snapshot.length).set(snapshot);
+      checked(this.refresh(read(object)));
+    } finally {
+      this.exports.releaseBuffers();
+    }
+  }
+
+  /** Leaves a key for the hash where the next `create…` call looks for it. */
+  seedHash(): void {
+    this.text.set(crypto.getRandomValues(new Uint8Array(16)));
+  }
+}
+
+/** Returns where the text ends, or -1 if it does not fit. */
+export function writeUtf8(value: string, target: Uint8Array, start: number): number {
+  const length = value.length;
+  if (length <= SHORT_TEXT_LENGTH && start + length <= target.length) {
+    let seenBits = 0;
+    for (let index = 0; index < length; index++) {
+      const code = value.charCodeAt(index);
+      seenBits |= code;
+      target[start + index] = code;
+    }
+    if (seenBits < 0x80) return start + length;
+  }
+  const { read, written } = encoder.encodeInto(value, start ? target.subarray(start) : target);
+  return read === length ? start + written : -1;
+}

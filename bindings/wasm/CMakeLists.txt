@@ -1,0 +1,20 @@
+# Two modules from one core, so that a program with only a limiter does not ship the keyspace.
+function(add_wasm_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_module common.cpp ${module_SOURCES})
+  set_target_properties(${name}_module PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+  target_link_libraries(${name}_module ${module_LIBRARIES} embind)
+  # MODULARIZE would make start-up asynchronous, so the plain glue is wrapped in a function.
+  target_link_options(${name}_module PRIVATE
+    -flto -msimd128 -fno-rtti -Wno-version-check --closure=1 --no-entry
+    -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=instantiateWasm -sFILESYSTEM=0
+    -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT=1 -sTEXTDECODER=2
+    -sALLOW_MEMORY_GROWTH -sMEMORY_GROWTH_GEOMETRIC_STEP=0.1 -sINITIAL_HEAP=131072
+    -sSTACK_SIZE=131072 -sSTACK_OVERFLOW_CHECK=0
+    --extern-pre-js=${CMAKE_CURRENT_SOURCE_DIR}/glue-head.txt
+    --extern-post-js=${CMAKE_CURRENT_SOURCE_DIR}/glue-tail.txt)
+endfunction()
+
+add_wasm_module(limiter SOURCES limiter.cpp journal.cpp net.cpp LIBRARIES limiter net)
+add_wasm_module(keyspace SOURCES keyspace.cpp LIBRARIES keyspace)

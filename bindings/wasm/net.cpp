@@ -1,0 +1,48 @@
+#include <emscripten/bind.h>
+
+#include "exchange.hpp"
+#include "net/client.hpp"
+
+namespace tidegate::wasm {
+namespace {
+
+using net::CidrSet;
+
+// Mirrored in bindings/js/runtime/net-core.ts.
+enum Standing : std::uint8_t { kUnknown, kOrdinary, kExempt, kDenied };
+
+Handle create_cidr_set() { return create<CidrSet>(); }
+
+int add_cidr(Handle set, std::size_t text_bytes) {
+  return -static_cast<int>(object_at<CidrSet>(set)->add(text_between(0, text_bytes)));
+}
+
+void seal_cidr_set(Handle set) { object_at<CidrSet>(set)->seal(); }
+
+// The text area holds the socket address and then the chain. It gets the key in their place, whose
+// length goes into the first number.
+int identify_client(std::size_t socket_end, std::size_t chain_end, std::uint32_t hops,
+                    Handle proxies, int is_rfc_7239, int ipv6_prefix, Handle exempt, Handle deny) {
+  const auto client = net::find_client(
+      text_between(0, socket_end), text_between(socket_end, chain_end),
+      {.hops = hops, .proxies = object_at<CidrSet>(proxies), .is_rfc_7239 = is_rfc_7239 != 0});
+  if (!client) return kUnknown;
+  net::KeyBuffer buffer;
+  const std::string_view key = net::format_key(net::unwrap(*client), ipv6_prefix, buffer);
+  std::ranges::copy(buffer, exchange.text.begin());
+  exchange.numbers[0] = static_cast<double>(key.size());
+  if (net::is_listed(object_at<CidrSet>(deny), *client)) return kDenied;
+  return net::is_listed(object_at<CidrSet>(exempt), *client) ? kExempt : kOrdinary;
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(net) {
+  emscripten::function("createCidrSet", create_cidr_set);
+  emscripten::function("destroyCidrSet", destroy<CidrSet>);
+  emscripten::function("addCidr", add_cidr);
+  emscripten::function("sealCidrSet", seal_cidr_set);
+  emscripten::function("identifyClient", identify_client);
+}
+
+}  // namespace tidegate::wasm

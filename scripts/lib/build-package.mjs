@@ -1,0 +1,90 @@
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { progress, root, run } from './process.mjs';
+
+const WASM_MODULES = ['limiter', 'keyspace'];
+const dist = join(root, 'dist');
+export const tarball = join(root, 'build', 'tidegate.tgz');
+
+function compileWasm() {
+  progress('Compiling C++ to WebAssembly (the first link takes about a minute)');
+  const quiet = '--log-level=WARNING';
+  run('emcmake', ['cmake', '-B', 'build/wasm', '-GNinja', '-DCMAKE_BUILD_TYPE=Release', quiet]);
+  run('cmake', ['--build', 'build/wasm']);
+}
+
+/** Writes one loader per condition of package.json's `imports`. @param {string} name */
+function writeLoaders(name) {
+  const folder = join(dist, 'wasm');
+  const built = join(root, 'build', 'wasm', name);
+  mkdirSync(folder, { recursive: true });
+  copyFileSync(`${built}.wasm`, join(folder, `${name}.wasm`));
+  const base64 = readFileSync(`${built}.wasm`, 'base64');
+  // Edge runtimes forbid compiling from bytes, and bundlers lose track of a file read at run time.
+  const loaders = {
+    workerd: `import compiled from './${name}.wasm';\nexport const compile = () => compiled;`,
+    'edge-light': `import compiled from './${name}.wasm?module';\nexport const compile = () => compiled;`,
+    node: `export const compile = () => new WebAssembly.Module(Buffer.from('${base64}', 'base64'));`,
+    inline: `export const compile = () => new WebAssembly.Module(Uint8Array.from(atob('${base64}'), (c) => c.charCodeAt(0)));`,
+  };
+  for (const [loader, source] of Object.entries(loaders)) {
+    writeFileSync(
+      join(folder, `${name}.${loader}.js`),
+      `${source}\nexport const loader = '${loader}';\n${readFileSync(`${built}.js`)}`,
+    );
+  }
+}
+
+async function compileTypeScript() {
+  progress('Compiling TypeScript');
+  const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  const entryPoints = Object.values(manifest.exports)
+    .filter((entry) => entry.types)
+    .map((entry) => ({
+      in: entry.types.replace('dist/types', 'bindings/js').replace('.d.ts', '.ts'),
+      out: entry.default.replace('./dist/', '').replace('.js', ''),
+    }));
+  await build({
+    absWorkingDir: root,
+    entryPoints,
+    outdir: dist,
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'neutral',
+    target: 'es2022',
+    external: ['#wasm/*', 'node:*', 'cloudflare:*'],
+    define: { PACKAGE_VERSION: JSON.stringify(manifest.version) },
+  });
+  run('tsc', ['--project', 'bindings/js']);
+}
+
+/** Builds dist/, which is what the package ships. */
+export async function buildPackage() {
+  compileWasm();
+  rmSync(dist, { recursive: true, force: true });
+  for (const name of WASM_MODULES) writeLoaders(name);
+  await compileTypeScript();
+}
+
+/** Packs dist/ and unpacks it as node_modules/tidegate, so that the worker, page, examples, tests
+ * and benchmarks all import just what a user would get. */
+export function installPackage() {
+  progress('Packing');
+  const staging = join(root, 'build', 'package');
+  rmSync(staging, { recursive: true, force: true });
+  mkdirSync(staging);
+  // Packing the checkout itself would run `prepare`, and so the whole build, again.
+  run('cp', ['-R', 'dist', 'README.md', 'CHANGELOG.md', 'LICENSE', staging]);
+  const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  const packed = JSON.stringify({ ...manifest, scripts: {}, devDependencies: {} }, null, 2);
+  writeFileSync(join(staging, 'package.json'), packed);
+  const file = run('npm', ['pack', '--silent'], { cwd: staging, stdio: ['ignore', 'pipe', 2] });
+  copyFileSync(join(staging, file.trim()), tarball);
+
+  const installed = join(root, 'node_modules', 'tidegate');
+  rmSync(installed, { recursive: true, force: true });
+  mkdirSync(installed);
+  run('tar', ['-xzf', tarball, '-C', installed, '--strip-components=1']);
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tidegate {
+
+// Why an operation did nothing. bindings/js/runtime/faults.ts words each one.
+enum class Fault : std::uint8_t {
+  kNone,
+  kOutOfMemory,
+  kNotASnapshot,
+  kWrongSnapshotKind,
+  kNewerFormat,
+  kDamaged,
+  kOverMaxMemory,
+};
+
+}  // namespace tidegate

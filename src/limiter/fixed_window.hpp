@@ -1,0 +1,26 @@
+#pragma once
+
+#include "limiter/window.hpp"
+
+namespace tidegate::limiter {
+
+// One segment, opened by the first hit. It ends a window later, or at a calendar boundary.
+struct FixedWindow : Window {
+  static Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+    if (!state.has_charges()) state.append({.ends_ms = window_end(step, now_ms), .count = 0});
+    add_to_newest(state, units);
+    return state.newest().ends_ms;
+  }
+
+ private:
+  static Millis window_end(const Step& step, Millis now_ms) {
+    if (step.algorithm == Algorithm::kCalendar) {
+      for (const Millis boundary_ms : step.boundaries_ms) {
+        if (boundary_ms > now_ms) return boundary_ms;
+      }
+    }
+    return now_ms + step.window_ms;
+  }
+};
+
+}  // namespace tidegate::limiter

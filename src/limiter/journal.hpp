@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/byte_codec.hpp"
+#include "core/fault.hpp"
+#include "limiter/record.hpp"
+
+namespace tidegate::limiter {
+
+// A key's history as text, which a store can extend without understanding it:
+//
+//   journal     checkpoint entry*
+//   checkpoint  base64(record) ";"
+//   entry       store time in ms ("," base64(call) ["*" repeats])+ "#" id ";"
+//
+// Every process that replays a journal reaches the same verdicts.
+class Journal {
+ public:
+  static constexpr std::uint32_t kMaxRepeats = 1024;
+
+  struct Summary {
+    bool changed_state = false;  // by the own entry
+    std::uint32_t entry_count = 0;
+    std::uint32_t call_count = 0;
+  };
+
+  // Appends the verdicts of the entry called `own_id` to `verdicts`, call by call.
+  [[nodiscard]] Fault replay(std::string_view text, std::string_view own_id, ByteWriter& verdicts);
+
+  // These describe the latest replay.
+  [[nodiscard]] const Summary& summary() const { return summary_; }
+  [[nodiscard]] Millis lifetime_ms() const { return record_.lifetime_ms(); }
+  void write_checkpoint(ByteWriter& out);
+
+  void write_call_text(ByteWriter& out, const Call& call);
+
+ private:
+  template <class Read>
+  bool decode(std::string_view base64, Read read);
+  bool replay_entry(std::string_view entry, std::string_view own_id, ByteWriter& verdicts);
+
+  Summary summary_;
+  Record record_;
+  Call call_;
+  ByteWriter binary_;
+};
+
+// The first 128 bits of the key's SHA-256, as 22 letters.
+void write_key_digest(ByteWriter& out, std::string_view key);
+
+}  // namespace tidegate::limiter

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "core/byte_codec.hpp"
+#include "limiter/call_codec.hpp"
+#include "limiter/state.hpp"
+
+namespace tidegate::limiter {
+
+// All that a shared store knows of one key: the state of each rule that has counted it.
+class Record {
+ public:
+  // Fails the reader on a damaged record. No bytes are an empty one.
+  void read(ByteReader& in);
+  void write(ByteWriter& out) const;
+
+  // Returns whether any state changed.
+  bool apply(const Call& call, std::uint32_t id, Millis store_clock_ms, std::span<Verdict> verdicts);
+
+  // How long after the latest call's own clock the record still matters.
+  [[nodiscard]] Millis lifetime_ms() const;
+
+ private:
+  // Room for the old and the new rules during a deploy.
+  static constexpr std::size_t kMaxShapes = 2 * kMaxRules;
+
+  struct Entry {
+    std::uint64_t shape_id = 0;
+    Algorithm algorithm = Algorithm::kSlidingWindow;
+    State state;
+  };
+
+  [[nodiscard]] std::span<const Entry> entries() const { return {entries_.data(), entry_count_}; }
+  Entry* find(std::uint64_t shape_id, Algorithm algorithm);
+  Entry& add(std::uint64_t shape_id, Algorithm algorithm);
+
+  Millis now_ms_ = 0;  // never runs backwards
+  Millis clock_ms_ = 0;
+  std::size_t entry_count_ = 0;
+  std::array<Entry, kMaxShapes> entries_;
+  std::array<State, kMaxRules> working_states_;
+};
+
+}  // namespace tidegate::limiter

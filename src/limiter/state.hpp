@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "limiter/step.hpp"
+
+namespace tidegate::limiter {
+
+// Charges that leave the count together.
+struct Segment {
+  Millis ends_ms;
+  Units count;
+};
+
+// A memcpy of unknown length leaves Wasm for the host, which costs more than these few words.
+inline void copy_segments(const Segment* from, Segment* to, std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index) {
+    to[index] = from[index];
+    asm("");  // keeps the loop from being turned into that memcpy
+  }
+}
+
+struct StateHead {
+  Millis blocked_until_ms = 0;
+  Units bucket_limit = 0;  // the rate at which a token bucket is refilling
+  // Shared by the open holds. A state that was reset, evicted or expired has another, which stops
+  // an old hold from refunding later callers' charges.
+  std::uint32_t generation = 0;
+  std::uint16_t open_holds = 0;
+  std::uint8_t segment_count = 0;
+  bool is_lockout = false;  // the block came from blockFor, not from a kBlock
+};
+
+// What one rule knows of one key.
+struct State {
+  static constexpr std::uint8_t kMaxSegments = 33;
+  // Far above any limit, yet low enough that a sum over all segments cannot overflow.
+  static constexpr Units kMaxCount = Units{1} << 57;
+
+  StateHead head;
+  // Ascending by end. Those past segment_count are left uninitialised, for speed.
+  std::array<Segment, kMaxSegments> storage;
+
+  [[nodiscard]] bool has_charges() const { return head.segment_count != 0; }
+  [[nodiscard]] std::span<Segment> segments() { return {storage.data(), head.segment_count}; }
+  [[nodiscard]] std::span<const Segment> segments() const {
+    return {storage.data(), head.segment_count};
+  }
+  [[nodiscard]] Segment& newest() { return storage[head.segment_count - 1]; }
+
+  // From this instant on the state is the same as none.
+  [[nodiscard]] Millis expiry_ms() const {
+    return std::max(head.blocked_until_ms, has_charges() ? segments().back().ends_ms : 0);
+  }
+
+  void assign(const StateHead& other_head, const Segment* other_segments) {
+    head = other_head;
+    copy_segments(other_segments, storage.data(), head.segment_count);
+  }
+
+  void append(Segment segment) { storage[head.segment_count++] = segment; }
+
+  void remove(std::size_t first, std::size_t count) {
+    head.segment_count -= static_cast<std::uint8_t>(count);
+    Segment* gap = storage.data() + first;
+    copy_segments(gap + count, gap, head.segment_count - first);
+  }
+
+  void age(Millis now_ms) {
+    if (expiry_ms() <= now_ms) {
+      head = {};
+      return;
+    }
+    if (head.blocked_until_ms <= now_ms) {
+      head.blocked_until_ms = 0;
+      head.is_lockout = false;
+    }
+    std::size_t ended = 0;
+    while (ended < head.segment_count && storage[ended].ends_ms <= now_ms) ++ended;
+    if (ended != 0) remove(0, ended);
+  }
+};
+
+}  // namespace tidegate::limiter

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/keyed_hash.hpp"
+#include "core/time.hpp"
+
+namespace tidegate::limiter {
+
+// Whatever a rule counts: requests, tokens, bytes.
+using Units = std::int64_t;
+
+inline constexpr std::size_t kMaxRules = 16;
+
+// Names a rule's counts in stored data. `shape` spells out its name, algorithm and window, so rules
+// that differ only in limit share their counts.
+inline constexpr std::int64_t kMaxShapeId = (std::int64_t{1} << 42) - 1;
+inline std::uint64_t shape_id(std::string_view shape) { return keyed_hash({}, shape) & kMaxShapeId; }
+
+// The values of these three enums are stored, and mirrored in bindings/js/runtime/limiter-core.ts.
+enum class Algorithm : std::uint8_t {
+  kSlidingWindow,
+  kFixedWindow,
+  kTokenBucket,
+  kConcurrency,
+  kCalendar,
+};
+
+enum class Action : std::uint8_t {
+  kConsume,
+  kReserve,
+  kReservePatiently,  // for a caller that will wait: its refusal starts no lockout
+  kPeek,
+  kSettle,
+  kRollBack,  // undoes a provisional charge, and any lockout that it caused
+  kReset,
+  kBlock,
+};
+
+enum class Reason : std::uint8_t { kOk, kLimited, kBlocked, kNeverFits };
+
+// What a reservation must remember to find its own charge again.
+struct Ticket {
+  Millis mark_ms = 0;  // set and read by the algorithm
+  std::uint32_t generation = 0;
+};
+
+// One rule's part in an operation. It carries the whole rule, so that any process replays it alike.
+struct Step {
+  Algorithm algorithm = Algorithm::kSlidingWindow;
+  bool dry_run = false;
+  Millis window_ms = 1;  // for a calendar rule, the longest that its period can be
+  Units limit = 0;
+  Units capacity = 0;   // the limit, or a token bucket's burst
+  Millis block_ms = 0;  // the rule's blockFor, or the duration of a kBlock
+  Units cost = 0;
+  // Calendar rules: the period boundaries around the caller's time, ascending. There are three as
+  // a store's clock may be in the period before or after the caller's.
+  std::array<Millis, 3> boundaries_ms{};
+  // Settling and rolling back: the reservation.
+  Units reserved = 0;
+  Ticket ticket{};
+};
+
+struct Operation {
+  Action action = Action::kConsume;
+  std::uint32_t id = 1;  // not 0, and unlike that of other recent operations on the key
+  Millis now_ms = 0;     // never earlier than in the key's previous operation
+  Millis lag_ms = 0;     // how far the caller's clock is behind that, having stepped back
+};
+
+struct Verdict {
+  Reason reason = Reason::kOk;
+  bool changed_state = false;
+  Units remaining = 0;
+  Millis retry_after_ms = 0;  // kNever with kNeverFits
+  Millis reset_ms = 0;
+  Ticket ticket;
+};
+
+}  // namespace tidegate::limiter

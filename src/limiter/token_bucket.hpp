@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+
+#include "limiter/state.hpp"
+
+namespace tidegate::limiter {
+
+// Debt is kept in ticks, so that no rate needs rounding: a unit is window_ms ticks, and `limit`
+// ticks drain each millisecond. The one segment ends when the bucket is full again, and its count
+// is the ticks by which that last millisecond overshoots.
+struct TokenBucket {
+  static Units remaining(const State& state, const Step& step, Millis now_ms) {
+    return step.capacity - divide_up(debt(state, now_ms), step.window_ms);
+  }
+
+  static Millis fits_at(const State& state, const Step& step, Millis now_ms) {
+    const Ticks excess = debt(state, now_ms) - (Ticks{step.capacity - step.cost} * step.window_ms);
+    return now_ms + divide_up(excess, state.head.bucket_limit);
+  }
+
+  static Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+    const Ticks total = debt(state, now_ms) + (Ticks{units} * step.window_ms);
+    // Open holds work out what is left of them from their own rate, which a faster one falsifies.
+    if (step.limit > state.head.bucket_limit && state.has_charges()) {
+      state.head.generation = 0;
+      state.head.open_holds = 0;
+    }
+    state.head.bucket_limit = std::max<Units>(step.limit, 1);
+    set_debt(state, total, now_ms);
+    return now_ms;
+  }
+
+  // Counts all refill since the charge against it, as later charges may have taken its place.
+  static void refund(State& state, const Step& step, Units units, Millis now_ms) {
+    const Ticks refilled = Ticks{std::max<Millis>(now_ms - step.ticket.mark_ms, 0)} * step.limit;
+    const Ticks left = (Ticks{step.reserved} * step.window_ms) - refilled;
+    const Ticks returned = std::min(left, Ticks{units} * step.window_ms);
+    if (returned > 0) set_debt(state, debt(state, now_ms) - returned, now_ms);
+  }
+
+ private:
+  using Ticks = __int128;
+
+  // Saturates. 128-bit division is a slow library call, and few rules need it.
+  static std::int64_t divide_up(Ticks ticks, std::int64_t divisor) {
+    const Ticks rounded = ticks + divisor - 1;
+    if (rounded <= State::kMaxCount) return static_cast<std::int64_t>(rounded) / divisor;
+    return static_cast<std::int64_t>(std::min<Ticks>(rounded / divisor, State::kMaxCount));
+  }
+
+  static Ticks debt(const State& state, Millis now_ms) {
+    if (!state.has_charges()) return 0;
+    const Segment& full = state.storage[0];
+    return (Ticks{full.ends_ms - now_ms} * state.head.bucket_limit) - full.count;
+  }
+
+  static void set_debt(State& state, Ticks ticks, Millis now_ms) {
+    state.head.segment_count = 0;
+    if (ticks <= 0) return;
+    const Units rate = state.head.bucket_limit;
+    const Millis drain_ms = std::min(divide_up(ticks, rate), kMaxSafeInteger - now_ms);
+    const Ticks overshoot = std::max<Ticks>((Ticks{drain_ms} * rate) - ticks, 0);
+    state.append({.ends_ms = now_ms + drain_ms, .count = static_cast<Units>(overshoot)});
+  }
+};
+
+}  // namespace tidegate::limiter

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include "limiter/fixed_window.hpp"
+#include "limiter/sliding_window.hpp"
+#include "limiter/token_bucket.hpp"
+
+// The limiter as a pure function. Every store runs `transition`; a store only orders operations.
+namespace tidegate::limiter {
+namespace detail {
+
+template <class Use>
+auto with_algorithm(const Step& step, Use use) {
+  if (step.algorithm == Algorithm::kTokenBucket) return use(TokenBucket{});
+  if (step.algorithm == Algorithm::kFixedWindow || step.algorithm == Algorithm::kCalendar) {
+    return use(FixedWindow{});
+  }
+  return use(SlidingWindow{});
+}
+
+inline Millis wait_until(Millis instant_ms, const Operation& operation) {
+  return instant_ms > operation.now_ms ? instant_ms - operation.now_ms + operation.lag_ms : 0;
+}
+
+inline Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+  if (units == 0) return 0;
+  return with_algorithm(step, [&](auto rule) { return rule.charge(state, step, units, now_ms); });
+}
+
+// Whether this rule alone would let the step pass. A first refusal may start a lockout.
+inline Verdict judge(const Operation& operation, const Step& step, State& state) {
+  const Millis now_ms = operation.now_ms;
+  const bool is_blocked = state.head.blocked_until_ms > now_ms;
+  const Units left =
+      with_algorithm(step, [&](auto rule) { return rule.remaining(state, step, now_ms); });
+  Verdict verdict;
+  verdict.remaining = is_blocked || step.limit == 0 ? 0 : std::max<Units>(left, 0);
+  if (step.limit == 0 || step.cost > step.capacity) {
+    verdict.reason = Reason::kNeverFits;
+    verdict.retry_after_ms = kNever;
+    return verdict;
+  }
+  if (!is_blocked && step.cost <= left) return verdict;
+
+  verdict.reason = is_blocked ? Reason::kBlocked : Reason::kLimited;
+  Millis passes_ms = state.head.blocked_until_ms;
+  if (step.cost > left) {
+    passes_ms = std::max(
+        passes_ms, with_algorithm(step, [&](auto rule) { return rule.fits_at(state, step, now_ms); }));
+  }
+  const bool may_lock = operation.action == Action::kConsume || operation.action == Action::kReserve;
+  if (may_lock && !is_blocked && step.block_ms > 0) {
+    // Lasting until the call fits, the lockout cannot be restarted by retries of that call.
+    passes_ms = std::max(passes_ms, now_ms + step.block_ms);
+    state.head.blocked_until_ms = passes_ms;
+    state.head.is_lockout = true;
+    verdict.changed_state = true;
+    verdict.remaining = 0;
+  }
+  verdict.retry_after_ms = wait_until(passes_ms, operation);
+  return verdict;
+}
+
+inline constexpr auto kUncountedHolds = std::numeric_limits<std::uint16_t>::max();
+
+inline void admit(const Operation& operation, const Step& step, State& state, Verdict& verdict) {
+  if (step.cost == 0) return;
+  verdict.ticket.mark_ms = charge(state, step, step.cost, operation.now_ms);
+  verdict.remaining -= step.cost;
+  verdict.changed_state = true;
+  if (operation.action == Action::kConsume) return;
+  if (state.head.generation == 0) state.head.generation = operation.id;
+  if (state.head.open_holds != kUncountedHolds) ++state.head.open_holds;
+  verdict.ticket.generation = state.head.generation;
+}
+
+inline bool settle(const Operation& operation, const Step& step, State& state) {
+  const bool undoes = operation.action == Action::kRollBack;
+  const Units final_cost = undoes || step.algorithm == Algorithm::kConcurrency ? 0 : step.cost;
+  const bool is_open = state.head.open_holds != 0 && step.ticket.generation == state.head.generation;
+  if (is_open) {
+    if (final_cost < step.reserved) {
+      with_algorithm(step, [&](auto rule) {
+        rule.refund(state, step, step.reserved - final_cost, operation.now_ms);
+      });
+    }
+    if (state.head.open_holds != kUncountedHolds && --state.head.open_holds == 0) {
+      state.head.generation = 0;
+    }
+    // The key was not locked when the provisional charge passed, so this lockout counted it.
+    if (undoes && state.head.is_lockout) {
+      state.head.blocked_until_ms = 0;
+      state.head.is_lockout = false;
+    }
+  }
+  if (final_cost > step.reserved) charge(state, step, final_cost - step.reserved, operation.now_ms);
+  return is_open || final_cost > step.reserved;
+}
+
+// The actions that cannot be refused. Returns whether the state changed.
+inline bool amend(const Operation& operation, const Step& step, State& state) {
+  if (operation.action == Action::kReset) {
+    const bool had_state = state.expiry_ms() != 0;
+    state.head = {};
+    return had_state;
+  }
+  if (operation.action == Action::kBlock) {
+    state.head.blocked_until_ms =
+        std::max(state.head.blocked_until_ms, operation.now_ms + step.block_ms);
+    state.head.is_lockout = false;
+    return true;
+  }
+  return settle(operation, step, state);
+}
+
+}  // namespace detail
+
+inline bool refuses(const Step& step, const Verdict& verdict) {
+  return verdict.reason != Reason::kOk && !step.dry_run;
+}
+
+// Applies one operation to the states of its rules, charging all of them or none.
+inline void transition(const Operation& operation, std::span<const Step> steps,
+                       std::span<State> states, std::span<Verdict> verdicts) {
+  const bool is_request = operation.action <= Action::kPeek;
+  bool admits = is_request && operation.action != Action::kPeek;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    states[index].age(operation.now_ms);
+    if (is_request) {
+      verdicts[index] = detail::judge(operation, steps[index], states[index]);
+      admits = admits && !refuses(steps[index], verdicts[index]);
+    } else {
+      verdicts[index] = {};
+      verdicts[index].changed_state = detail::amend(operation, steps[index], states[index]);
+    }
+  }
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (admits && verdicts[index].reason == Reason::kOk) {
+      detail::admit(operation, steps[index], states[index], verdicts[index]);
+    }
+    verdicts[index].reset_ms = detail::wait_until(states[index].expiry_ms(), operation);
+  }
+}
+
+// The rule that speaks for a decision: the refusal with the longest wait, else such a dry-run
+// refusal, else the rule that would admit the fewest more calls like this one.
+inline std::size_t deciding_rule(std::span<const Step> steps, std::span<const Verdict> verdicts) {
+  const auto severity = [&](std::size_t index) {
+    const Step& step = steps[index];
+    const Verdict& verdict = verdicts[index];
+    if (verdict.reason != Reason::kOk) return std::pair(step.dry_run ? 2 : 3, verdict.retry_after_ms);
+    return std::pair(step.dry_run ? 0 : 1, -(verdict.remaining / std::max<Units>(step.cost, 1)));
+  };
+  std::size_t deciding = 0;
+  for (std::size_t index = 1; index < steps.size(); ++index) {
+    if (severity(index) > severity(deciding)) deciding = index;
+  }
+  return deciding;
+}
+
+}  // namespace tidegate::limiter
