@@ -9,7 +9,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow)
 
 # Header-only libraries, found on the host even when cross-compiling. They are searched last, so
 # that a host's C headers in the same folder never shadow Emscripten's.
-foreach(header boost/hash2/sha2.hpp ankerl/unordered_dense.h fast_float/fast_float.h)
+foreach(header boost/hash2/sha2.hpp ankerl/unordered_dense.h fast_float/fast_float.h xxhash.h)
   string(MAKE_C_IDENTIFIER ${header} folder)
   find_path(${folder} ${header} NO_CMAKE_FIND_ROOT_PATH
     PATH_SUFFIXES include PATHS ENV CMAKE_PREFIX_PATH /usr /usr/local /opt/homebrew)
@@ -23,6 +23,8 @@ include_directories(src)
 if(EMSCRIPTEN)
   add_compile_options(-flto -msimd128 -fno-exceptions -fno-rtti -Wno-version-check)
   add_compile_definitions(EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
+  # With SIMD, xxHash includes Emscripten's C++ headers inside an extern "C" block.
+  set_source_files_properties(src/keyspace/commands/strings.cpp PROPERTIES COMPILE_OPTIONS -mno-simd128)
 else()
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -g)

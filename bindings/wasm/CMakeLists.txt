@@ -18,3 +18,4 @@ endfunction()
 
 add_wasm_module(limiter SOURCES limiter.cpp journal.cpp net.cpp LIBRARIES limiter net)
 add_wasm_module(keyspace SOURCES keyspace.cpp LIBRARIES keyspace)
+target_link_options(keyspace_module PRIVATE -sPRINTF_LONG_DOUBLE)

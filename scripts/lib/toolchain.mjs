@@ -16,6 +16,7 @@ const PACKAGE_SETS = {
     'libboost-headers=1.91',
     'unordered_dense=4.8',
     'fast_float=8.1',
+    'xxhash=0.8',
   ],
   // The Binaryen that comes with that Emscripten rejects the flags of an optimised link.
   binaryen: ['binaryen=121'],

@@ -23,6 +23,30 @@ class MemoryBudget {
     return block;
   }
 
+  // Like `allocate`, for a block that keeps its contents. Shrinking always works.
+  [[nodiscard]] void* resize(void* block, std::size_t old_bytes, std::size_t new_bytes) {
+    if (footprint(new_bytes) > footprint(old_bytes) + free_bytes()) return nullptr;
+    void* resized = std::realloc(block, new_bytes);
+    if (resized != nullptr) used_bytes_ += footprint(new_bytes) - footprint(old_bytes);
+    return resized;
+  }
+
+  // Whether allocations with this total footprint will all succeed. Library containers need to know
+  // beforehand, as they cannot report a failure without exceptions.
+  [[nodiscard]] bool can_allocate(std::size_t total_bytes) const {
+    if (total_bytes > free_bytes()) return false;
+    void* volatile probe = std::malloc(total_bytes + 1);
+    const bool has_heap = probe != nullptr;
+    std::free(probe);
+    return has_heap;
+  }
+
+  // Takes over memory that was allocated under another budget.
+  void take_over(MemoryBudget& other, std::size_t total_bytes) {
+    other.used_bytes_ -= total_bytes;
+    used_bytes_ += total_bytes;
+  }
+
   void release(void* block, std::size_t bytes) {
     used_bytes_ -= footprint(bytes);
     std::free(block);

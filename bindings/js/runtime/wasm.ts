@@ -8,8 +8,8 @@ export const TEXT_BYTES = 65536;
 const SHORT_TEXT_LENGTH = 32;
 export const MAX_BYTES_PER_CHAR = 3;
 
-const encoder = new TextEncoder();
-const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+const encoder = /* @__PURE__ */ new TextEncoder();
+export const decoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true });
 
 export interface Loader {
   loader: string;
@@ -30,11 +30,13 @@ export class Wasm<Exports> {
   readonly exports: Exports & CommonExports;
   readonly loader: string;
   /** These views are detached by any call that allocates, until `refresh` has run. */
-  bytes!: Uint8Array;
+  bytes!: Uint8Array<ArrayBuffer>;
+  words!: Int32Array;
   doubles!: Float64Array;
   numbers!: Float64Array;
   text!: Uint8Array;
   readonly textAddress: number;
+  private buffer!: ArrayBuffer;
   private readonly memory: WebAssembly.Memory;
 
   constructor({ loader, compile, bind }: Loader) {
@@ -66,7 +68,9 @@ export class Wasm<Exports> {
 
   private makeViews(): void {
     const { buffer } = this.memory;
+    this.buffer = buffer;
     this.bytes = new Uint8Array(buffer);
+    this.words = new Int32Array(buffer);
     this.doubles = new Float64Array(buffer);
     this.numbers = new Float64Array(buffer, this.textAddress - NUMBER_COUNT * 8, NUMBER_COUNT);
     this.text = new Uint8Array(buffer, this.textAddress, TEXT_BYTES);
@@ -88,13 +92,13 @@ export class Wasm<Exports> {
   }
 
   decode(address: number, length: number): string {
-    return decoder.decode(new Uint8Array(this.bytes.buffer, address, length));
+    return decoder.decode(new Uint8Array(this.buffer, address, length));
   }
 
   /** The input buffer, with room for this many bytes. */
   reserveInput(length: number): Uint8Array {
     const address = allocated(this.refresh(this.exports.reserveInput(length)));
-    return new Uint8Array(this.bytes.buffer, address, length);
+    return new Uint8Array(this.buffer, address, length);
   }
 
   /** Runs an export that writes a snapshot to the output buffer. */

@@ -1,0 +1,94 @@
+import { checked } from '../runtime/faults.js';
+import { keyspaceWasm } from '../runtime/keyspace-core.js';
+import { isRecord } from '../runtime/options.js';
+import { decoder } from '../runtime/wasm.js';
+
+export interface CommandHelp {
+  /** In lower case. */
+  readonly name: string;
+  readonly group: string;
+  readonly syntax: string;
+  readonly summary: string;
+}
+
+export interface Command extends CommandHelp {
+  /** Of its row in the C++ table. */
+  readonly address: number;
+}
+
+let table: Map<string, Command> | undefined;
+
+export function commandTable(): Map<string, Command> {
+  if (table) return table;
+  const wasm = keyspaceWasm();
+  checked(wasm.refresh(wasm.exports.describeCommands()));
+  const lines = wasm.decode(wasm.exports.outputAddress(), wasm.exports.outputBytes());
+  table = new Map();
+  for (const line of lines.trimEnd().split('\n')) {
+    const [address, group, name, syntax, summary] = line.split('\t');
+    table.set(name, { address: Number(address), group, name, syntax, summary });
+  }
+  return table;
+}
+
+/** As in ioredis, these also take their pairs as an object or a Map. */
+const TAKE_PAIRS = new Set(['mset', 'msetnx', 'hset', 'hmset']);
+
+function spreadPairs(value: unknown): unknown {
+  if (value instanceof Map) return [...value].flat();
+  const isPlain = isRecord(value) && !ArrayBuffer.isView(value) && !(value instanceof Date);
+  return isPlain ? Object.entries(value).flat() : value;
+}
+
+function flatten(args: unknown[], takesPairs: boolean): unknown[] {
+  for (let index = 0; index < args.length; index++) {
+    if (typeof args[index] !== 'object') continue;
+    return takesPairs && index === args.length - 1 && index <= 1 && !Array.isArray(args[index])
+      ? args.flatMap(spreadPairs)
+      : args.flat();
+  }
+  return args;
+}
+
+export function toObject(pairs: (string | Uint8Array)[]): Record<string, string | Uint8Array> {
+  const object: Record<string, string | Uint8Array> = {};
+  for (let at = 0; at < pairs.length; at += 2) {
+    const name = pairs[at];
+    const field = typeof name === 'string' ? name : decoder.decode(name);
+    const value = pairs[at + 1];
+    // A field's name stays a name, even this one.
+    if (field !== '__proto__') object[field] = value;
+    else Object.defineProperty(object, field, { value, enumerable: true, writable: true, configurable: true });
+  }
+  return object;
+}
+
+/** `address` is 0 for an unknown command, whose name is then the first argument. */
+export type Invoke<Target> = (
+  target: Target,
+  address: number,
+  args: readonly unknown[],
+  isBinary: boolean,
+  makesObject: boolean,
+) => unknown;
+
+/** Gives a class `call`, a method for each command, and a `…Buffer` twin of each. */
+export function installCommands<Target>(prototype: Target, invoke: Invoke<Target>): void {
+  const define = (name: string, value: unknown) =>
+    Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+  const commands = commandTable();
+  for (const [suffix, isBinary] of [['', false], ['Buffer', true]] as const) {
+    define(`call${suffix}`, function (this: Target, name: unknown, ...args: unknown[]) {
+      const command = commands.get(name as string) ?? commands.get(`${name}`.trim().toLowerCase());
+      const flat = flatten(args, false);
+      return invoke(this, command?.address ?? 0, command ? flat : [name, ...flat], isBinary, false);
+    });
+    for (const { name, address } of commands.values()) {
+      const takesPairs = TAKE_PAIRS.has(name);
+      const makesObject = name === 'hgetall';
+      define(name + suffix, function (this: Target, ...args: unknown[]) {
+        return invoke(this, address, flatten(args, takesPairs), isBinary, makesObject);
+      });
+    }
+  }
+}

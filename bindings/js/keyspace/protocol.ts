@@ -1,0 +1,143 @@
+import { allocated } from '../runtime/faults.js';
+import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
+import { mustBe } from '../runtime/options.js';
+import { MAX_BYTES_PER_CHAR, TEXT_BYTES, writeUtf8 } from '../runtime/wasm.js';
+
+export type Argument = string | number | bigint | Uint8Array;
+
+/** An integer is a bigint only beyond 2^53. */
+export type Reply = string | number | bigint | null | Reply[];
+export type BinaryReply = Uint8Array | number | bigint | null | BinaryReply[];
+
+/** A command failed, and changed nothing. The message is the one that Redis gives. */
+export class ReplyError extends Error {
+  override name = 'ReplyError';
+  /** For `EXECABORT`, the errors that made `multi` discard its commands. */
+  declare previousErrors?: ReplyError[];
+
+  /** Keeps `instanceof` true across the copies of this module that a bundler may make. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === 'ReplyError';
+  }
+}
+
+const LENGTH_BYTES = 4;
+const MAX_REQUEST_BYTES = 256 * 2 ** 20;
+
+export function argumentValue(value: unknown, index: number): string | Uint8Array {
+  if (typeof value === 'string') return value;
+  if (typeof value === 'number' || typeof value === 'bigint') return `${value}`;
+  if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  throw mustBe(`Argument ${index + 1}`, 'a string, a number, a bigint or a Uint8Array', value);
+}
+
+/** Returns false if they do not fit. */
+function writeInto(target: Uint8Array, args: readonly unknown[]): boolean {
+  let end = 0;
+  for (let index = 0; index < args.length; index++) {
+    const value = argumentValue(args[index], index);
+    const start = end + LENGTH_BYTES;
+    if (start + value.length > target.length) return false;
+    if (typeof value === 'string') {
+      end = writeUtf8(value, target, start);
+      if (end < 0) return false;
+    } else {
+      target.set(value, start);
+      end = start + value.length;
+    }
+    const length = end - start;
+    target[start - 4] = length;
+    target[start - 3] = length >> 8;
+    target[start - 2] = length >> 16;
+    target[start - 1] = length >> 24;
+  }
+  return true;
+}
+
+/** Lays out arguments as bindings/wasm/keyspace.cpp reads them, and returns their address. */
+export function writeArguments(wasm: KeyspaceWasm, args: readonly unknown[]): number {
+  if (args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args)) return wasm.textAddress;
+  let leastBytes = 0;
+  for (const [index, arg] of args.entries()) leastBytes += LENGTH_BYTES + argumentValue(arg, index).length;
+  // Most text is ASCII, so the room for the worst case is taken only when it proves necessary.
+  for (const bytes of [leastBytes, Math.min(leastBytes * MAX_BYTES_PER_CHAR, MAX_REQUEST_BYTES)]) {
+    if (leastBytes > MAX_REQUEST_BYTES) break;
+    const input = wasm.reserveInput(bytes);
+    if (writeInto(input, args)) return input.byteOffset;
+  }
+  wasm.exports.releaseBuffers();
+  throw new ReplyError('ERR command exceeds maximum allowed size (256 MiB)');
+}
+
+/** Mirrors `Reply` in src/keyspace/reply.hpp. */
+enum Kind {
+  Nil,
+  Ok,
+  Integer,
+  Text,
+  Error,
+  Array,
+}
+const TOKEN_WORDS = 4;
+
+const kindAt = (words: Int32Array, at: number): Kind => words[at + 2] & 0xff;
+
+function integerAt(words: Int32Array, at: number): number | bigint {
+  const low = words[at];
+  const high = words[at + 1];
+  if (high === low >> 31) return low;
+  const value = high * 2 ** 32 + (low >>> 0);
+  return Number.isSafeInteger(value) ? value : (BigInt(high) << 32n) + BigInt(low >>> 0);
+}
+
+/** Reads the reply whose tokens are at `address`. An error is returned, not thrown. */
+export function readReply(wasm: KeyspaceWasm, address: number, isBinary: boolean): Reply | BinaryReply | ReplyError {
+  const { words, numbers } = wasm;
+  const at = allocated(address) >> 2;
+  switch (kindAt(words, at)) {
+    case Kind.Nil:
+      return null;
+    case Kind.Ok:
+      return isBinary ? Uint8Array.of(79, 75) : 'OK';
+    case Kind.Integer:
+      return integerAt(words, at);
+    case Kind.Text:
+      return isBinary
+        ? wasm.bytes.slice(numbers[1], numbers[1] + numbers[2])
+        : wasm.decode(numbers[1], numbers[2]);
+    case Kind.Error:
+      return new ReplyError(wasm.decode(numbers[1], numbers[2]));
+    default:
+      return readArray(wasm, at, isBinary) as Reply;
+  }
+}
+
+function readArray(wasm: KeyspaceWasm, first: number, isBinary: boolean): unknown[] {
+  const { words, bytes, numbers } = wasm;
+  const textAddress = numbers[1];
+  // One call decodes all the strings. Where each byte made one character, they can be cut from it.
+  const text = isBinary ? undefined : wasm.decode(textAddress, numbers[2]);
+  const cuttable = text?.length === numbers[2] ? text : undefined;
+  let at = first;
+  let offset = 0;
+  const read = (): unknown[] => {
+    const items = new Array<unknown>(words[at]);
+    for (let index = 0; index < items.length; index++) {
+      at += TOKEN_WORDS;
+      const kind = kindAt(words, at);
+      if (kind === Kind.Text) {
+        const start = offset;
+        offset += words[at];
+        if (cuttable !== undefined) items[index] = cuttable.slice(start, offset);
+        else if (isBinary) items[index] = bytes.slice(textAddress + start, textAddress + offset);
+        else items[index] = wasm.decode(textAddress + start, offset - start);
+      } else if (kind === Kind.Array) {
+        items[index] = read();
+      } else {
+        items[index] = kind === Kind.Integer ? integerAt(words, at) : null;
+      }
+    }
+    return items;
+  };
+  return read();
+}

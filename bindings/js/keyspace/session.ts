@@ -1,0 +1,90 @@
+import { allocated } from '../runtime/faults.js';
+import { type KeyspaceWasm, keyspaceWasm } from '../runtime/keyspace-core.js';
+import { type Lease, lease } from '../runtime/lifetime.js';
+import { type InstanceSettings, readClock } from '../runtime/options.js';
+import { toObject } from './command-table.js';
+import { readReply, writeArguments } from './protocol.js';
+
+function createKeyspace(): number {
+  const wasm = keyspaceWasm();
+  wasm.seedHash();
+  return allocated(wasm.refresh(wasm.exports.createKeyspace()));
+}
+
+/** One keyspace in Wasm. It opens at first use, as a Worker's module scope has no entropy. */
+export class Session {
+  private readonly wasm: KeyspaceWasm = keyspaceWasm();
+  private readonly clock: (() => number) | undefined;
+  private address = 0;
+  private lease: Lease | undefined;
+  private isDisposed = false;
+
+  constructor(
+    readonly settings: InstanceSettings,
+    private readonly eviction: number,
+  ) {
+    this.clock = settings.clock;
+  }
+
+  now(): number {
+    return readClock(this.clock);
+  }
+
+  /** Returns a `ReplyError` rather than throwing it. */
+  run(nowMs: number, command: number, args: readonly unknown[], isBinary: boolean, makesObject: boolean): unknown {
+    const reply = readReply(this.wasm, this.execute(nowMs, command, args, 0), isBinary);
+    return makesObject && Array.isArray(reply) ? toObject(reply as string[]) : reply;
+  }
+
+  /** The error that Redis would raise on queueing the command, or else `'OK'`. */
+  check(command: number, args: readonly unknown[]): unknown {
+    return readReply(this.wasm, this.execute(0, command, args, 1), false);
+  }
+
+  private execute(nowMs: number, command: number, args: readonly unknown[], onlyChecks: number): number {
+    const { wasm } = this;
+    this.begin(nowMs);
+    const argsAddress = writeArguments(wasm, args);
+    const tokens = wasm.exports.execute(this.address, command, argsAddress, args.length, onlyChecks);
+    if (argsAddress !== wasm.textAddress) wasm.exports.releaseBuffers();
+    return wasm.refresh(tokens);
+  }
+
+  measure(): { keys: number; memoryBytes: number; evictions: number } {
+    this.begin(this.now());
+    this.wasm.exports.measure(this.address);
+    const [, keys, memoryBytes, evictions] = this.wasm.numbers;
+    return { keys, memoryBytes, evictions };
+  }
+
+  snapshot(): Uint8Array<ArrayBuffer> {
+    this.begin(this.now());
+    return this.wasm.save(this.wasm.exports.snapshot, this.address);
+  }
+
+  restore(snapshot: Uint8Array): void {
+    this.begin(this.now());
+    this.wasm.load(this.wasm.exports.restore, this.address, snapshot);
+  }
+
+  dispose(): void {
+    this.lease?.release();
+    this.lease = undefined;
+    this.address = 0;
+    this.isDisposed = true;
+  }
+
+  private begin(nowMs: number): void {
+    if (this.address === 0) this.open();
+    this.wasm.numbers[0] = nowMs;
+  }
+
+  private open(): void {
+    if (this.isDisposed) throw new Error('This keyspace has been disposed');
+    const { name, maxMemoryBytes } = this.settings;
+    const { exports } = this.wasm;
+    this.lease = lease(this, name && `keyspace:${name}`, createKeyspace, exports.destroyKeyspace);
+    this.address = this.lease.address;
+    exports.configure(this.address, maxMemoryBytes, this.eviction);
+  }
+}

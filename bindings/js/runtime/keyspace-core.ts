@@ -1,0 +1,20 @@
+import * as loader from '#wasm/keyspace';
+import { processWide } from './shared.js';
+import { Wasm } from './wasm.js';
+
+/** See bindings/wasm/keyspace.cpp. */
+interface KeyspaceExports {
+  createKeyspace(): number;
+  destroyKeyspace(keyspace: number): void;
+  configure(keyspace: number, maxBytes: number, eviction: number): void;
+  describeCommands(): number;
+  execute(keyspace: number, command: number, address: number, count: number, onlyChecks: number): number;
+  measure(keyspace: number): void;
+  snapshot(keyspace: number): number;
+  restore(keyspace: number): number;
+}
+
+export type KeyspaceWasm = Wasm<KeyspaceExports>;
+
+export const keyspaceWasm = (): KeyspaceWasm =>
+  processWide('keyspace', () => new Wasm<KeyspaceExports>(loader));

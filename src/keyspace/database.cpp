@@ -1,0 +1,149 @@
+#include "keyspace/database.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace tidegate::keyspace {
+
+Database::Database(HashKey hash_key, std::size_t max_bytes, Eviction eviction)
+    : hash_key_(hash_key), budget_(max_bytes), table_(budget_), eviction_(eviction) {}
+
+Entry* Database::reserve(const Key& key, std::size_t value_bytes) {
+  Entry* entry = find(key);
+  if (entry == nullptr) return insert(key, value_bytes);
+  if (value_bytes <= entry->capacity) return entry;
+  const std::size_t growth = MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value_bytes)) -
+                             MemoryBudget::footprint(entry->block_bytes());
+  return afford(growth) ? resize(key, value_bytes) : nullptr;
+}
+
+Entry* Database::insert(const Key& key, std::size_t value_bytes) {
+  const std::size_t bytes = Entry::block_bytes(key.text.size(), value_bytes);
+  void* block = budget_.allocate(bytes);
+  if (block == nullptr && afford(MemoryBudget::footprint(bytes))) block = budget_.allocate(bytes);
+  if (block == nullptr) return nullptr;
+  if (!table_.make_room(key.hash, now_ms_)) {
+    table_.sweep_all(now_ms_);
+    while (!table_.make_room(key.hash, now_ms_)) {
+      if (evict_from(key.hash)) continue;
+      budget_.release(block, bytes);
+      return nullptr;
+    }
+  }
+  auto* entry = new (block) Entry{.key_size = static_cast<std::uint32_t>(key.text.size()) & 0xffffff,
+                                  .capacity = static_cast<std::uint32_t>(value_bytes)};
+  std::ranges::copy(key.text, entry->key_data());
+  table_.insert({.hash = key.hash, .entry = entry, .used_tick = tick_});
+  return entry;
+}
+
+Entry* Database::resize(const Key& key, std::size_t capacity) {
+  Entry*& entry = find_slot(key)->entry;
+  void* block =
+      budget_.resize(entry, entry->block_bytes(), Entry::block_bytes(key.text.size(), capacity));
+  if (block == nullptr) return nullptr;
+  entry = static_cast<Entry*>(block);
+  entry->capacity = static_cast<std::uint32_t>(capacity);
+  return entry;
+}
+
+void Database::trim(const Key& key) {
+  if (const Entry* entry = find(key)) resize(key, entry->value_size);
+}
+
+bool Database::erase(const Key& key) {
+  EntrySlot* slot = find_slot(key);
+  if (slot != nullptr) table_.erase(*slot);
+  return slot != nullptr;
+}
+
+void Database::set_expiry(const Key& key, Entry& entry, Millis expiry_ms) {
+  if (expiry_ms <= now_ms_) {
+    erase(key);
+    return;
+  }
+  const bool is_sooner = expiry_ms < entry.expiry_ms;
+  entry.expiry_ms = expiry_ms;
+  if (is_sooner) table_.note_expiry({.hash = key.hash, .entry = &entry, .used_tick = tick_});
+}
+
+bool Database::afford(std::size_t total_bytes) {
+  if (budget_.can_allocate(total_bytes)) return true;
+  table_.sweep_all(now_ms_);
+  // Evicting everything for a write that cannot fit would only lose data.
+  const std::size_t table_bytes = std::max<std::size_t>(table_.page_count(), 1) *
+                                  MemoryBudget::footprint(sizeof(TablePage<EntrySlot>));
+  const bool may_evict = total_bytes + table_bytes < budget_.max_bytes();
+  while (total_bytes > budget_.free_bytes()) {
+    if (!may_evict || !evict_from(random_bits())) return false;
+  }
+  return budget_.can_allocate(total_bytes);
+}
+
+// Evicts the best victim of the first page that has one: a sample of a hundred keys or so.
+bool Database::evict_from(std::uint64_t position) {
+  if (eviction_ == Eviction::kNone) return false;
+  const bool by_expiry = eviction_ == Eviction::kSoonestExpiry;
+  for (std::size_t pages_left = table_.page_count(); pages_left != 0; --pages_left) {
+    auto& page = table_.page_at(position);
+    position = table_.next_position(position);
+    if (by_expiry && page.earliest_expiry_ms == kNever) continue;
+    EntrySlot* victim = nullptr;
+    std::int64_t best = 0;
+    for (EntrySlot& slot : page.slots) {
+      if (slot.hash == 0 || slot.used_tick == tick_) continue;
+      const std::int64_t merit = by_expiry ? kNever - slot.expiry_ms() : tick_ - slot.used_tick;
+      if (merit <= best) continue;
+      best = merit;
+      victim = &slot;
+    }
+    if (victim == nullptr) continue;
+    table_.erase(*victim);
+    ++evictions_;
+    return true;
+  }
+  return false;
+}
+
+std::size_t Database::live_count() {
+  table_.sweep_all(now_ms_);
+  return table_.size();
+}
+
+std::uint64_t Database::random_bits() {
+  ++random_count_;
+  return keyed_hash({.low = hash_key_.high, .high = hash_key_.low},
+                    {reinterpret_cast<const char*>(&random_count_), sizeof random_count_});
+}
+
+std::size_t Database::random(std::size_t bound) {
+  return static_cast<std::size_t>(random_bits() % bound);
+}
+
+const Entry* Database::random_entry() {
+  while (table_.size() != 0) {
+    auto& page = table_.page_at(random_bits());
+    table_.sweep(page, now_ms_);
+    if (page.count == 0) {
+      table_.sweep_all(now_ms_);
+      table_.compact();
+      continue;
+    }
+    std::size_t skipped = random(page.count);
+    for (const EntrySlot& slot : page.slots) {
+      if (slot.hash != 0 && skipped-- == 0) return slot.entry;
+    }
+  }
+  return nullptr;
+}
+
+std::uint64_t Database::scan_end(std::uint64_t position, std::size_t count) const {
+  const auto& page = table_.page_at(position);
+  const std::uint64_t page_end = table_.next_position(position);
+  if (count >= page.count) return page_end;
+  const std::uint64_t per_entry = ((~std::uint64_t{0} >> page.depth) / page.count) >> kScanShift;
+  const std::uint64_t span = (per_entry * count) << kScanShift;
+  return span <= page_end - position - 1 ? position + span : page_end;
+}
+
+}  // namespace tidegate::keyspace

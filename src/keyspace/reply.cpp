@@ -1,0 +1,49 @@
+#include "keyspace/reply.hpp"
+
+#include "keyspace/numbers.hpp"
+
+namespace tidegate::keyspace {
+
+void Reply::text(std::string_view bytes) {
+  add(Kind::kText, static_cast<std::int64_t>(bytes.size()));
+  if (is_failed_) return;
+  if (text_.size() + bytes.size() > max_bytes_) text_.fail();
+  if (!text_.failed()) text_.write_raw(bytes);
+  if (text_.failed()) fail_too_large();
+}
+
+void Reply::score(double value) {
+  ShortText buffer;
+  text(format_score(value, buffer));
+}
+
+std::size_t Reply::open_array() {
+  array(0);
+  return tokens().size();
+}
+
+void Reply::close_array(std::size_t opened) {
+  if (is_failed_) return;
+  reinterpret_cast<Token*>(tokens_.data())[opened - 1].value =
+      static_cast<std::int64_t>(tokens().size() - opened);
+}
+
+// Without memory even for this, the reply is left with no tokens at all.
+void Reply::fail(std::initializer_list<std::string_view> parts) {
+  if (is_failed_) return;
+  reset(max_bytes_);
+  is_failed_ = true;
+  for (const std::string_view part : parts) text_.write_raw(part);
+  // As in Redis, whose errors are single lines.
+  for (char& letter : std::span(text_.data(), text_.size())) {
+    if (letter == '\r' || letter == '\n') letter = ' ';
+  }
+  if (char* space = text_.failed() ? nullptr : tokens_.extend(sizeof(Token))) {
+    *reinterpret_cast<Token*>(space) = {.value = static_cast<std::int64_t>(text_.size()),
+                                        .kind = Kind::kError};
+  }
+}
+
+void Reply::fail_too_large() { fail("OOM the reply is too large for the memory available"); }
+
+}  // namespace tidegate::keyspace

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "core/byte_codec.hpp"
+
+namespace tidegate::keyspace {
+
+inline constexpr std::string_view kOutOfMemory =
+    "OOM command not allowed when used memory > 'maxmemory'.";
+
+// A RESP2 reply as tokens in reading order. The bytes of all its strings lie end to end, so that a
+// host can decode them at once. Mirrored in bindings/js/keyspace/protocol.ts.
+class Reply {
+ public:
+  enum class Kind : std::uint8_t { kNil, kOk, kInteger, kText, kError, kArray };
+
+  struct Token {
+    std::int64_t value;  // an integer, a text's length in bytes, or an array's length
+    Kind kind;
+  };
+
+  void reset(std::size_t max_bytes) {
+    tokens_.reset();
+    text_.reset();
+    borrowed_ = {};
+    max_bytes_ = max_bytes;
+    is_failed_ = false;
+  }
+
+  void nil() { add(Kind::kNil, 0); }
+  void ok() { add(Kind::kOk, 0); }
+  void integer(std::int64_t value) { add(Kind::kInteger, value); }
+  void size(std::size_t value) { integer(static_cast<std::int64_t>(value)); }
+  void flag(bool value) { integer(value ? 1 : 0); }
+  void text(std::string_view bytes);
+  void score(double value);
+  void array(std::size_t length) { add(Kind::kArray, static_cast<std::int64_t>(length)); }
+
+  // A whole reply that is not copied. The bytes must stay as they are until the next command.
+  void borrow(std::string_view bytes) {
+    add(Kind::kText, static_cast<std::int64_t>(bytes.size()));
+    if (!is_failed_) borrowed_ = bytes;
+  }
+
+  // For an array of strings whose length is known only once they have been written.
+  [[nodiscard]] std::size_t open_array();
+  void close_array(std::size_t opened);
+
+  // The first error replaces the whole reply, and all later writes are ignored. So a command may
+  // read all its arguments and look at `failed()` once, before it changes anything.
+  void fail(std::string_view message) { fail({message}); }
+  void fail(std::initializer_list<std::string_view> parts);
+  [[nodiscard]] bool failed() const { return is_failed_; }
+
+  [[nodiscard]] std::span<const Token> tokens() const {
+    return {reinterpret_cast<const Token*>(tokens_.view().data()), tokens_.size() / sizeof(Token)};
+  }
+  [[nodiscard]] std::string_view all_text() const {
+    return borrowed_.empty() ? text_.view() : borrowed_;
+  }
+
+ private:
+  void add(Kind kind, std::int64_t value) {
+    if (is_failed_) return;
+    char* space = tokens_.size() < max_bytes_ ? tokens_.extend(sizeof(Token)) : nullptr;
+    if (space == nullptr) return fail_too_large();
+    *reinterpret_cast<Token*>(space) = {.value = value, .kind = kind};
+  }
+
+  void fail_too_large();
+
+  ByteWriter tokens_;
+  ByteWriter text_;
+  std::string_view borrowed_;
+  std::size_t max_bytes_ = 0;
+  bool is_failed_ = false;
+};
+
+}  // namespace tidegate::keyspace

@@ -1,0 +1,74 @@
+#include "keyspace/request.hpp"
+
+#include <algorithm>
+
+#include "keyspace/limits.hpp"
+
+namespace tidegate::keyspace {
+
+std::size_t working_bytes(Database& database) {
+  constexpr std::size_t kLeast = std::size_t{8} << 20;
+  constexpr std::size_t kMost = std::size_t{256} << 20;
+  return 2 * std::clamp(database.budget().max_bytes(), kLeast, kMost);
+}
+
+void Request::fail_arity() const {
+  reply.fail({"ERR wrong number of arguments for '", name, "' command"});
+}
+
+std::int64_t Request::at_least(std::int64_t least, std::size_t index, std::string_view error) const {
+  const std::int64_t value = integer(index, error);
+  return require(value >= least, error) ? value : 0;
+}
+
+Entry* Request::find(const Key& key, Type type) const {
+  Entry* entry = database.find(key);
+  const bool fits = entry == nullptr || entry->type == type;
+  return require(fits, "WRONGTYPE Operation against a key holding the wrong kind of value") ? entry
+                                                                                           : nullptr;
+}
+
+Collection* Request::members(const Key& key, Type type) const {
+  const Entry* entry = find(key, type);
+  return entry == nullptr ? nullptr : entry->collection();
+}
+
+Entry* Request::reserve(const Key& key, std::size_t value_bytes) const {
+  if (!require(key.text.size() <= kMaxKeyBytes, "ERR key exceeds maximum allowed size (64 KiB)")) {
+    return nullptr;
+  }
+  Entry* entry = database.reserve(key, value_bytes);
+  require(entry != nullptr, kOutOfMemory);
+  return entry;
+}
+
+bool Request::put_string(const Key& key, std::string_view value, Millis expiry_ms) const {
+  if (failed()) return false;
+  if (expiry_ms <= database.now_ms()) {
+    database.erase(key);
+    return true;
+  }
+  Entry* entry = database.find(key);
+  if (entry == nullptr || value.size() > entry->capacity) {
+    // At the cap, a collection pays for a string that takes its place.
+    const Collection* old = entry == nullptr ? nullptr : entry->collection();
+    const std::size_t bytes = MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value.size()));
+    if (old != nullptr && old->used_bytes() >= MemoryBudget::footprint(value.size()) &&
+        MemoryBudget(bytes).can_allocate(bytes)) {
+      entry->take_collection();
+    }
+    entry = reserve(key, value.size());
+    if (entry == nullptr) return false;
+  }
+  entry->assign(value);
+  database.set_expiry(key, *entry, expiry_ms);
+  constexpr std::size_t kSlackBytes = 16;
+  if (entry->capacity > value.size() + kSlackBytes) database.trim(key);
+  return true;
+}
+
+void Request::erase_if_empty(const Key& key, const Collection& collection) const {
+  if (collection.size() == 0) database.erase(key);
+}
+
+}  // namespace tidegate::keyspace
