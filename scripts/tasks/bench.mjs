@@ -3,4 +3,4 @@ import { run } from '../lib/process.mjs';
 
 await buildPackage();
 installPackage();
-run('node', ['bench/main.mjs', ...process.argv.slice(2)], { stdio: 'inherit' });
+run('node', ['bench/main.ts', ...process.argv.slice(2)], { stdio: 'inherit' });

@@ -1,0 +1,58 @@
+// npm run bench -- [--runs N] [word ...]: measures the rows whose lines hold all of the words.
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { median, type Row } from './lib/row.ts';
+import { RUNTIMES } from './lib/runtimes.ts';
+
+const SUITES = ['limiter', 'footprint', 'keyspace', 'http', 'stores'];
+
+const { values, positionals: words } = parseArgs({
+  options: { runs: { type: 'string', default: '3' } },
+  allowPositionals: true,
+});
+
+function format(value: number, { unit }: Row): string {
+  const figure = value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+  return unit === '/s' ? `${figure}/s` : `${figure} ${unit}`;
+}
+
+function cells(row: Row, figures: Map<string, number>): string[] {
+  const cost = (figure: number) => (row.unit === '/s' ? 1 / figure : figure);
+  const [[, ours], ...others] = figures;
+  const peers = others.filter(([name]) => name !== row.baseline);
+  const best = peers.toSorted(([, a], [, b]) => cost(a) - cost(b)).at(0);
+  const ratio = best ? cost(best[1]) / cost(ours) : 0;
+  const shown = others.filter((other) => other === best || !peers.includes(other));
+  const { targetRatio, targetMost } = row;
+  const isMet = targetMost === undefined ? ratio >= (targetRatio ?? 0) : ours <= targetMost;
+  const target = targetMost === undefined ? targetRatio && `${targetRatio}x` : format(targetMost, row);
+  return [
+    format(ours, row),
+    shown.map(([name, figure]) => `${format(figure, row)} (${name})`).join('; '),
+    best ? `${ratio.toFixed(ratio < 100 ? 2 : 0)}x` : '',
+    target ? `${target}, ${isMet ? 'met' : '**missed**'}` : '',
+  ];
+}
+
+const printLine = (line: string[]) => console.log(`| ${line.join(' | ')} |`);
+
+console.log(`${cpus().length} × ${cpus()[0].model}; Node ${process.version}; medians of ${values.runs} runs\n`);
+printLine(['Row', 'tidegate', 'Best peer', 'Ratio', 'Target']);
+printLine(Array(5).fill('---'));
+for (const [runtime, measure] of Object.entries(RUNTIMES)) {
+  for (const suite of SUITES) {
+    const { rows }: { rows: Row[] } = await import(`./suites/${suite}.ts`);
+    for (const [index, row] of rows.entries()) {
+      const line = `${runtime} ${suite} ${row.title}`.toLowerCase();
+      if (runtime !== 'Node' && !row.isPortable) continue;
+      if (!words.every((word) => line.includes(word.toLowerCase()))) continue;
+      const samples = new Map(row.contenders.map((name) => [name, [] as number[]]));
+      // In turn, so that a slow moment of the machine falls on all contenders alike.
+      for (let run = 0; run < Number(values.runs); run++) {
+        for (const [name, figures] of samples) figures.push(await measure(suite, index, name));
+      }
+      const medians = new Map([...samples].map(([name, figures]) => [name, median(figures)]));
+      printLine([runtime === 'Node' ? row.title : `${runtime}: ${row.title}`, ...cells(row, medians)]);
+    }
+  }
+}

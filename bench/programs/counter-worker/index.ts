@@ -1,0 +1,35 @@
+import { DurableObject, env } from 'cloudflare:workers';
+import { createLimiter } from 'tidegate';
+import { durableObjectStore } from 'tidegate/cloudflare';
+
+export { RateLimiterObject } from 'tidegate/cloudflare';
+
+/** The least that a stored fixed-window counter can do. */
+export class CounterObject extends DurableObject {
+  increment(): number {
+    const { kv } = this.ctx.storage;
+    const saved = kv.get<{ count: number; endsMs: number }>('window');
+    const window = saved && saved.endsMs > Date.now() ? saved : { count: 0, endsMs: Date.now() + 60_000 };
+    window.count++;
+    kv.put('window', window);
+    return window.count;
+  }
+}
+
+const { COUNTER, RATE_LIMITER } = env as {
+  COUNTER: DurableObjectNamespace<CounterObject>;
+  RATE_LIMITER: DurableObjectNamespace;
+};
+const store = durableObjectStore(RATE_LIMITER);
+const limiter = createLimiter({ name: 'bench', store, limit: 1e9, window: '60s', timeout: '30s' });
+
+export default {
+  /** Makes a decision for each of the keys in the query. */
+  async fetch(request: Request): Promise<Response> {
+    const { pathname, searchParams } = new URL(request.url);
+    const decide = async (key: string) =>
+      pathname === '/tidegate' ? !(await limiter.consume(key)).degraded : COUNTER.getByName(key).increment();
+    const results = await Promise.all(searchParams.getAll('key').map(decide));
+    return new Response(null, { status: results.every(Boolean) ? 204 : 500 });
+  },
+};

@@ -1,0 +1,73 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { scratchFolder } from '../../scripts/lib/servers.mjs';
+import { fresh, KEY_KINDS } from '../lib/keys.ts';
+import { median, OURS, type Row } from '../lib/row.ts';
+import { sink, timeCalls } from '../lib/timing.ts';
+import { contenders, limiterOf } from './limiter.ts';
+
+const CLIENTS = 1_000_000;
+const keyOf = (id: number) => fresh(KEY_KINDS.IPv4(id));
+
+/** The JavaScript heap, and what lies outside it, which includes all of Wasm's memory. */
+function usedBytes(): number {
+  globalThis.gc?.();
+  globalThis.gc?.();
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
+}
+
+async function bytesPerClient(contender: string): Promise<number> {
+  const consume = await limiterOf(contender, { clients: CLIENTS });
+  await consume('first');
+  const before = usedBytes();
+  await timeCalls(CLIENTS, keyOf, consume);
+  const after = usedBytes();
+  sink[0] = consume;
+  return (after - before) / CLIENTS;
+}
+
+async function longestCallMs(contender: string): Promise<number> {
+  const consume = await limiterOf(contender, { clients: CLIENTS });
+  await consume('first');
+  let longestMs = 0;
+  for (let id = 0; id < CLIENTS; id++) {
+    const key = keyOf(id);
+    const startMs = performance.now();
+    const result = consume(key);
+    if (result instanceof Promise) await result;
+    longestMs = Math.max(longestMs, performance.now() - startMs);
+  }
+  return longestMs;
+}
+
+const FIRST_DECISION: Record<string, string> = {
+  [OURS]: `(await import('tidegate')).createLimiter({ limit: 5, window: '60s' }).consume('a');`,
+  'express-rate-limit': `const store = new (await import('express-rate-limit')).MemoryStore();
+    store.init({ windowMs: 60000 }); await store.increment('a');`,
+};
+
+async function startUpMs(contender: string): Promise<number> {
+  const program = `const start = performance.now(); ${FIRST_DECISION[contender]}
+    const ms = performance.now() - start; console.log(String(ms));`;
+  const args = ['--input-type=module', '--eval', program];
+  const once = () => Number(execFileSync(process.execPath, args, { cwd: import.meta.dirname }));
+  return median(Array.from({ length: 9 }, once));
+}
+
+async function workerKilobytes(): Promise<number> {
+  const folder = scratchFolder();
+  const cwd = join(import.meta.dirname, '../programs/small-worker');
+  execFileSync('wrangler', ['deploy', '--dry-run', '--minify', '--outdir', folder], { cwd });
+  const uploaded = readdirSync(folder).filter((file) => /\.(js|wasm)$/.test(file));
+  return gzipSync(Buffer.concat(uploaded.map((file) => readFileSync(join(folder, file))))).length / 1000;
+}
+
+export const rows: Row[] = [
+  { title: 'memory per client, 1,000,000 clients', unit: 'B', contenders, measure: bytesPerClient, targetMost: 48 },
+  { title: 'longest call while growing to 1,000,000', unit: 'ms', contenders, measure: longestCallMs, targetRatio: 2 },
+  { title: 'import to first decision', unit: 'ms', contenders: Object.keys(FIRST_DECISION), measure: startUpMs, targetRatio: 2 },
+  { title: 'a Worker with the limiter, gzipped', unit: 'KB', contenders: [OURS], measure: workerKilobytes, targetMost: 90 },
+];

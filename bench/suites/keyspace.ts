@@ -1,0 +1,91 @@
+import type { Keyspace } from 'tidegate';
+import { fresh, KEY_KINDS, randomSource } from '../lib/keys.ts';
+import { count, OURS, type Row } from '../lib/row.ts';
+import { timeCalls } from '../lib/timing.ts';
+
+type Strings = Record<'get' | 'setex', (key: string, seconds: number, value: string) => unknown>;
+
+async function redisOf(contender: string): Promise<Keyspace> {
+  if (contender === OURS) return new (await import('tidegate')).Keyspace({ maxMemory: 2 ** 30 });
+  return new (await import('ioredis-mock')).default() as unknown as Keyspace;
+}
+
+async function stringsOf(contender: string, keys: number): Promise<Strings> {
+  if (contender !== 'lru-cache') {
+    const redis = await redisOf(contender);
+    return { get: (key) => redis.get(key), setex: (key, seconds, value) => redis.setex(key, seconds, value) };
+  }
+  const { LRUCache } = await import('lru-cache');
+  const cache = new LRUCache<string, string>({ max: keys, ttl: 600_000 });
+  return {
+    get: (key) => cache.get(key),
+    setex: (key, seconds, value) => cache.set(key, value, { ttl: seconds * 1000 }),
+  };
+}
+
+function stringRow(command: keyof Strings, keys: number, valueBytes: number, peer: string, targetRatio?: number): Row {
+  const isLarge = valueBytes > 100;
+  return {
+    title: `${command}, ${count(keys)} keys, ${isLarge ? '10 KB' : 'small'} values, against ${peer}`,
+    unit: 'ns',
+    contenders: [OURS, peer],
+    targetRatio,
+    isPortable: peer === 'lru-cache' && !isLarge,
+    async measure(contender) {
+      const strings = await stringsOf(contender, keys);
+      const pairOf = (id: number) => [fresh(`rate-limit:${KEY_KINDS.IPv4(id)}`), fresh(`${id}`.padEnd(valueBytes, 'x'))];
+      await timeCalls(keys, pairOf, ([key, value]) => strings.setex(key, 600, value));
+      const random = randomSource();
+      const call = strings[command];
+      const next = () => pairOf(Math.floor(random() * keys));
+      return timeCalls(isLarge ? 50_000 : 600_000, next, ([key, value]) => call(key, 600, value));
+    },
+  };
+}
+
+const COLLECTION_CALLS: Record<string, (redis: Keyspace, member: string, score: number) => unknown> = {
+  hset: (redis, member) => redis.hset('h', member, 'value'),
+  hget: (redis, member) => redis.hget('h', member),
+  hgetall: (redis) => redis.hgetall('h'),
+  sadd: (redis, member) => redis.sadd('s', member),
+  sismember: (redis, member) => redis.sismember('s', member),
+  smembers: (redis) => redis.smembers('s'),
+  zadd: (redis, member, score) => redis.zadd('z', score, member),
+  zscore: (redis, member) => redis.zscore('z', member),
+  zrange: (redis) => redis.zrange('z', 0, 9),
+};
+
+function collectionRow(command: string, size: number): Row {
+  return {
+    title: `${command}, ${count(size)} members`,
+    unit: 'ns',
+    contenders: [OURS, 'ioredis-mock'],
+    targetRatio: 3,
+    async measure(contender) {
+      const redis = await redisOf(contender);
+      for (let first = 0; first < size; first += 10_000) {
+        const ids = Array.from({ length: Math.min(size, 10_000) }, (_, at) => first + at);
+        await redis.hset('h', ids.flatMap((id) => [`member:${id}`, 'value']));
+        await redis.sadd('s', ids.map((id) => `member:${id}`));
+        await redis.zadd('z', ids.flatMap((id) => [id, `member:${id}`]));
+      }
+      const random = randomSource();
+      const next = () => [fresh(`member:${Math.floor(random() * size)}`), Math.floor(random() * size)] as const;
+      const run = (calls: number) => timeCalls(calls, next, (input) => COLLECTION_CALLS[command](redis, ...input));
+      // As many calls as fit in about half a second: some of the peer's take milliseconds.
+      const callsFor = (ns: number) => Math.min(Math.ceil(5e8 / ns), 300_000);
+      return run(callsFor(await run(callsFor(await run(3)))));
+    },
+  };
+}
+
+export const rows: Row[] = [
+  ...(['get', 'setex'] as const).flatMap((command) => [
+    stringRow(command, 10_000, 8, 'ioredis-mock', 6),
+    stringRow(command, 10_000, 8, 'lru-cache', 1),
+    stringRow(command, 1_000_000, 8, 'lru-cache', 2),
+    stringRow(command, 10_000, 10_000, 'ioredis-mock'),
+    stringRow(command, 10_000, 10_000, 'lru-cache'),
+  ]),
+  ...[10, 100_000].flatMap((size) => Object.keys(COLLECTION_CALLS).map((command) => collectionRow(command, size))),
+];

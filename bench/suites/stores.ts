@@ -1,0 +1,101 @@
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { RedisStore } from 'rate-limit-redis';
+import { RateLimiterRedis } from 'rate-limiter-flexible';
+import { createLimiter } from 'tidegate';
+import { redisStore } from 'tidegate/redis';
+import { freePort, HOST, startProgram, startRedis, startWorker } from '../../scripts/lib/servers.mjs';
+import { fresh, KEY_KINDS, randomSource } from '../lib/keys.ts';
+import { count, OURS, type Row } from '../lib/row.ts';
+import { throughput } from '../lib/timing.ts';
+
+type Consume = (key: string) => Promise<unknown>;
+const NO_LIMIT = 1_000_000_000;
+const programs = join(import.meta.dirname, '../programs');
+
+const LIMITERS: Record<string, (client: Redis, limit: number) => Promise<Consume>> = {
+  async [OURS](client, limit) {
+    // A call that the store did not decide would flatter the figure.
+    const onError = (error: Error) => {
+      console.error(error);
+      process.exit(1);
+    };
+    const limiter = createLimiter({ name: 'bench', store: redisStore(client), limit, window: '60s', onError });
+    return (key) => limiter.consume(key);
+  },
+  async 'rate-limit-redis'(client) {
+    const store = new RedisStore({ sendCommand: (name: string, ...args: string[]) => client.call(name, ...args) as never });
+    await store.init({ windowMs: 60_000 } as never);
+    return (key) => store.increment(key);
+  },
+  async 'rate-limiter-flexible'(storeClient, points) {
+    const limiter = new RateLimiterRedis({ storeClient, points, duration: 60 });
+    return points === NO_LIMIT ? (key) => limiter.consume(key) : (key) => limiter.consume(key).catch(Object);
+  },
+};
+const contenders = Object.keys(LIMITERS);
+
+async function connectTo(delayMs: number): Promise<Redis> {
+  const { port } = await startRedis();
+  if (delayMs === 0) return new Redis(port, HOST);
+  const front = await freePort();
+  const args = [join(programs, 'delay-proxy.ts'), ...[front, port, delayMs].map(String)];
+  await startProgram(process.execPath, args, /listening/);
+  return new Redis(front, HOST);
+}
+
+function redisRow(inFlight: number, keys: number, delayMs: number, targetRatio?: number): Row {
+  const load = inFlight === 1 ? 'one call at a time' : `${inFlight} in flight`;
+  return {
+    title: `Redis, ${load}, ${keys === 1 ? 'one key' : `${count(keys)} keys`}${delayMs ? `, ${delayMs} ms away` : ''}`,
+    unit: '/s',
+    contenders,
+    targetRatio,
+    async measure(contender) {
+      const consume = await LIMITERS[contender](await connectTo(delayMs), NO_LIMIT);
+      const random = randomSource();
+      const pool = Array.from({ length: 1 << 18 }, () => fresh(KEY_KINDS.IPv4(Math.floor(random() * keys))));
+      let next = 0;
+      return throughput(inFlight, 2000, () => consume(pool[next++ % pool.length]));
+    },
+  };
+}
+
+async function storeCallsPer100(contender: string): Promise<number> {
+  const CALLS = 20_000;
+  const client = await connectTo(0);
+  const consume = await LIMITERS[contender](client, 5);
+  for (let call = 0; call < CALLS; call++) await consume('203.0.113.7');
+  const scripts = (await client.info('commandstats')).matchAll(/cmdstat_eval(?:sha)?:calls=(\d+)/g);
+  return ([...scripts].reduce((sum, [, calls]) => sum + Number(calls), 0) * 100) / CALLS;
+}
+
+function durableObjectRow(keys: number): Row {
+  const PER_REQUEST = 32;
+  return {
+    title: `Durable Objects on local workerd, ${keys === 1 ? 'one key' : `${keys} keys`}`,
+    unit: '/s',
+    contenders: [OURS, 'plain counter'],
+    async measure(contender) {
+      const { url } = await startWorker(join(programs, 'counter-worker'));
+      const query = Array.from({ length: PER_REQUEST }, (_, index) => `key=${index % keys}`).join('&');
+      const requests = await throughput(2, 3000, async () => {
+        const { ok } = await fetch(`${url}/${contender}?${query}`);
+        if (!ok) throw new Error('The Durable Object failed');
+      });
+      return requests * PER_REQUEST;
+    },
+  };
+}
+
+export const rows: Row[] = [
+  redisRow(64, 1, 0, 4),
+  redisRow(64, 10_000, 0, 2),
+  redisRow(1, 10_000, 0, 0.85),
+  redisRow(64, 1, 5),
+  redisRow(64, 10_000, 5),
+  redisRow(1, 10_000, 5),
+  { title: 'Redis calls while a refused client keeps sending', unit: 'per 100', contenders, measure: storeCallsPer100, targetMost: 1 },
+  durableObjectRow(1),
+  durableObjectRow(32),
+];
