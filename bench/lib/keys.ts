@@ -1,8 +1,9 @@
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
+const scratch = new Uint8Array(16_384);
 
 /** A new, flat string whose hash is not yet known, as a parsed header is. */
-export const fresh = (text: string) => decoder.decode(encoder.encode(text));
+export const fresh = (text: string) => decoder.decode(scratch.subarray(0, encoder.encodeInto(text, scratch).written));
 
 const mix = (value: number) => Math.imul(value + 1, 0x9e3779b1) >>> 0;
 const hex = (value: number) => mix(value).toString(16).padStart(8, '0');

@@ -28,39 +28,54 @@ Handle table_for(Handle store, double shape, int algorithm) {
       store_at(store).table_for(whole(shape), static_cast<limiter::Algorithm>(algorithm)));
 }
 
-template <std::size_t kCapacity>
-int apply_steps(Handle handle, Action action, std::size_t count) {
+RuleTable* table_of(const double* fields) {
+  return object_at<RuleTable>(static_cast<Handle>(whole(fields[kPlace])));
+}
+
+// Gives the index of the deciding rule, or a negated fault.
+int apply(Handle handle, int action, std::size_t count) {
+  static std::array<limiter::Step, kMaxRules> steps;
+  static std::array<limiter::Target, kMaxRules> targets;
+  static std::array<limiter::Verdict, kMaxRules> verdicts;
   MemoryStore& store = store_at(handle);
-  std::array<limiter::Step, kCapacity> steps;
-  std::array<limiter::Target, kCapacity> targets;
-  std::array<limiter::Verdict, kCapacity> verdicts;
-  for (std::size_t index = 0; index < count; ++index) {
+  std::uint64_t fingerprint = 0;
+  for (std::size_t index = 0, key_start = 0; index < count; ++index) {
     const double* fields = fields_of(index);
     steps[index] = read_step(fields);
-    targets[index].table = object_at<RuleTable>(static_cast<Handle>(fields[kPlace]));
-    const bool repeats_key = index != 0 && fields[kKeyStart] == fields_of(index - 1)[kKeyStart];
-    targets[index].fingerprint =
-        repeats_key ? targets[index - 1].fingerprint
-                    : store.fingerprint(text_between(static_cast<std::size_t>(fields[kKeyStart]),
-                                                     static_cast<std::size_t>(fields[kKeyEnd])));
+    // A step with no text of its own has the key of the one before.
+    const auto key_end = static_cast<std::size_t>(whole(fields[kKeyEnd]));
+    if (key_end != key_start) fingerprint = store.fingerprint(text_between(key_start, key_end));
+    key_start = key_end;
+    targets[index] = {.table = table_of(fields), .fingerprint = fingerprint};
   }
-  const Fault fault = store.apply<kCapacity>(action, clock_ms(), {steps.data(), count},
-                                             {targets.data(), count}, {verdicts.data(), count});
+  const Fault fault = store.apply(static_cast<Action>(action), clock_ms(), {steps.data(), count}, targets, verdicts);
   if (fault != Fault::kNone) return -static_cast<int>(fault);
   for (std::size_t index = 0; index < count; ++index) {
     write_verdict(fields_of(index) + kVerdict, verdicts[index]);
   }
-  return static_cast<int>(limiter::deciding_rule({steps.data(), count}, {verdicts.data(), count}));
+  return static_cast<int>(limiter::deciding_rule({steps.data(), count}, verdicts));
 }
 
-// Both give the index of the deciding rule, or a negated fault.
-[[gnu::flatten]] int consume_one(Handle store) { return apply_steps<1>(store, Action::kConsume, 1); }
+// A limiter's usual call, converted once.
+struct Shortcut {
+  MemoryStore* store;
+  RuleTable* table;
+  limiter::Step step;
+};
 
-int apply(Handle store, int action, std::size_t count) {
-  // Clearing the arrays for sixteen rules would take as long as deciding two.
-  constexpr std::size_t kFewRules = 2;
-  return count <= kFewRules ? apply_steps<kFewRules>(store, static_cast<Action>(action), count)
-                            : apply_steps<kMaxRules>(store, static_cast<Action>(action), count);
+Handle create_shortcut(Handle store) {
+  return create<Shortcut>(&store_at(store), table_of(fields_of(0)), read_step(fields_of(0)));
+}
+
+// Gives the reason or a negated fault, and the figures where `apply` puts those of its first step.
+template <limiter::Algorithm kAlgorithm>
+int consume_usual(Handle handle, std::size_t key_bytes) {
+  const Shortcut& usual = *object_at<Shortcut>(handle);
+  const limiter::Target target{usual.table, usual.store->fingerprint(text_between(0, key_bytes))};
+  limiter::Verdict verdict;
+  const Fault fault = usual.store->consume<kAlgorithm>(clock_ms(), usual.step, target, verdict);
+  write_figures(fields_of(0) + kVerdict, verdict);
+  return fault == Fault::kNone ? static_cast<int>(verdict.reason) : -static_cast<int>(fault);
 }
 
 std::size_t sweep_and_measure(Handle store) {
@@ -91,7 +106,11 @@ EMSCRIPTEN_BINDINGS(limiter) {
   emscripten::function("setMaxBytes", set_max_bytes);
   emscripten::function("shapeId", shape_id);
   emscripten::function("tableFor", table_for);
-  emscripten::function("consumeOne", consume_one);
+  emscripten::function("createShortcut", create_shortcut);
+  emscripten::function("destroyShortcut", destroy<Shortcut>);
+  emscripten::function("consumeSliding", consume_usual<limiter::Algorithm::kSlidingWindow>);
+  emscripten::function("consumeFixed", consume_usual<limiter::Algorithm::kFixedWindow>);
+  emscripten::function("consumeBucket", consume_usual<limiter::Algorithm::kTokenBucket>);
   emscripten::function("apply", apply);
   emscripten::function("sweepAndMeasure", sweep_and_measure);
   emscripten::function("keyCount", key_count);

@@ -9,7 +9,6 @@ namespace tidegate::wasm {
 
 enum StepField : std::uint8_t {
   kPlace,  // a table in process, a shape id on a store
-  kKeyStart,
   kKeyEnd,
   kAlgorithm,
   kDryRun,
@@ -40,24 +39,28 @@ inline Millis clock_ms() { return whole(exchange.numbers[0]); }
 inline double* fields_of(std::size_t index) { return &exchange.numbers[1 + (index * kStepFields)]; }
 
 inline limiter::Verdict read_verdict(const double* fields) {
-  return {.reason = static_cast<limiter::Reason>(fields[kReason]),
+  return {.reason = static_cast<limiter::Reason>(whole(fields[kReason])),
           .remaining = whole(fields[kRemaining]),
           .retry_after_ms = whole(fields[kRetryAfterMs]),
           .ticket = {.mark_ms = whole(fields[kMarkMs]),
-                     .generation = static_cast<std::uint32_t>(fields[kGeneration])}};
+                     .generation = static_cast<std::uint32_t>(whole(fields[kGeneration]))}};
 }
 
-inline void write_verdict(double* fields, const limiter::Verdict& verdict) {
-  fields[kReason] = static_cast<double>(verdict.reason);
+inline void write_figures(double* fields, const limiter::Verdict& verdict) {
   fields[kRemaining] = static_cast<double>(verdict.remaining);
   fields[kRetryAfterMs] = static_cast<double>(verdict.retry_after_ms);
   fields[kResetMs] = static_cast<double>(verdict.reset_ms);
+}
+
+inline void write_verdict(double* fields, const limiter::Verdict& verdict) {
+  write_figures(fields, verdict);
+  fields[kReason] = static_cast<double>(verdict.reason);
   fields[kMarkMs] = static_cast<double>(verdict.ticket.mark_ms);
   fields[kGeneration] = verdict.ticket.generation;
 }
 
 inline limiter::Step read_step(const double* fields) {
-  limiter::Step step{.algorithm = static_cast<limiter::Algorithm>(fields[kAlgorithm]),
+  limiter::Step step{.algorithm = static_cast<limiter::Algorithm>(whole(fields[kAlgorithm])),
                      .dry_run = fields[kDryRun] != 0,
                      .window_ms = whole(fields[kWindowMs]),
                      .limit = whole(fields[kLimit]),

@@ -38,7 +38,7 @@ inline std::uint64_t load_tail(std::string_view bytes) {
 // SipHash in one shot. Boost.Hash2 has only the 2-4 variant, behind a streaming buffer; the tests
 // compare this function's 2-4 form with it.
 template <int kWordRounds, int kFinalRounds>
-std::uint64_t siphash(const HashKey& key, std::string_view bytes) {
+[[gnu::always_inline]] inline std::uint64_t siphash(const HashKey& key, std::string_view bytes) {
   std::uint64_t v0 = key.low ^ 0x736f6d6570736575;
   std::uint64_t v1 = key.high ^ 0x646f72616e646f6d;
   std::uint64_t v2 = key.low ^ 0x6c7967656e657261;

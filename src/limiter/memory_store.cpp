@@ -38,6 +38,26 @@ RuleTable* MemoryStore::table_for(std::uint64_t shape_id, Algorithm algorithm) {
   return tables_[table_count_++] = new (block) RuleTable(budget_, shape_id, algorithm);
 }
 
+Fault MemoryStore::apply(Action action, Millis clock_ms, std::span<const Step> steps,
+                         std::span<const Target> targets, std::span<Verdict> verdicts) {
+  // Static, as clearing sixteen states would take longer than deciding two.
+  static std::array<State, kMaxRules> states;
+  const Operation operation = begin(action, clock_ms);
+  const auto slot_of = [&](std::size_t index) {
+    return targets[index].table->find(targets[index].fingerprint);
+  };
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    targets[index].table->load(slot_of(index), states[index]);
+  }
+  transition(operation, steps, states, verdicts);
+  // Each slot is found again, as storing one state may move any other.
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const Fault fault = store(operation, targets[index], slot_of(index), states[index], verdicts[index]);
+    if (fault != Fault::kNone) return fault;
+  }
+  return Fault::kNone;
+}
+
 RuleTable& MemoryStore::largest_table() const {
   return **std::ranges::max_element(tables(), {}, [](RuleTable* table) {
     return std::pair(table->slots().page_count(), table->slots().size());

@@ -36,38 +36,27 @@ class MemoryStore {
     return keyed_hash(hash_key_, key);
   }
 
-  // kCapacity bounds the number of steps; 1 lets the compiler drop every loop.
-  template <std::size_t kCapacity>
+  // Applies an operation to up to kMaxRules steps.
   [[nodiscard]] Fault apply(Action action, Millis clock_ms, std::span<const Step> steps,
-                            std::span<const Target> targets, std::span<Verdict> verdicts) {
-    const Millis now_ms = advance(clock_ms);
-    if (sweep_schedule_.is_due()) sweep_next();
+                            std::span<const Target> targets, std::span<Verdict> verdicts);
 
-    std::array<State, kCapacity> states;
-    std::array<StateSlot*, kCapacity> slots;
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-      slots[index] = targets[index].table->find(targets[index].fingerprint);
-      targets[index].table->load(slots[index], states[index]);
-    }
-    operation_id_ += 2;
-    transition({.action = action, .id = operation_id_, .now_ms = now_ms, .lag_ms = now_ms - clock_ms},
-               steps, states, verdicts);
-
-    // Only `write` notes an expiry that came closer, and it may move any slot.
-    bool may_overwrite = action <= Action::kPeek;
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-      const Target& target = targets[index];
-      StateSlot* slot = slots[index];
-      if (!verdicts[index].changed_state) {
-        if (verdicts[index].reason == Reason::kLimited && action != Action::kPeek) {
-          mark_refused(target);
-        }
-      } else if (!may_overwrite || slot == nullptr || !target.table->overwrite(*slot, states[index])) {
-        may_overwrite = false;
-        if (!write(target, states[index])) return Fault::kOutOfMemory;
-      }
-    }
-    return Fault::kNone;
+  // The same for one consume, compiled for one algorithm and into its caller.
+  template <Algorithm kAlgorithm>
+  [[nodiscard, gnu::always_inline]] Fault consume(Millis clock_ms, const Step& step,
+                                                  const Target& target, Verdict& verdict) {
+    const Operation operation = begin(Action::kConsume, clock_ms);
+    StateSlot* slot = target.table->find(target.fingerprint);
+    const auto decide = [&] [[gnu::always_inline]] () {
+      Step known = step;
+      known.algorithm = kAlgorithm;
+      State state;
+      target.table->load(slot, state);
+      transition(operation, {&known, 1}, {&state, 1}, {&verdict, 1});
+      return store(operation, target, slot, state, verdict);
+    };
+    // Twice, so that the compiler knows of the first copy that the state is one bare segment.
+    if (slot != nullptr && !slot->is_spilled()) return decide();
+    return decide();
   }
 
   // Drops all expired state, so that the tables' sizes count live keys.
@@ -83,8 +72,27 @@ class MemoryStore {
   // Time stands still while the clock is behind its own high mark.
   Millis advance(Millis clock_ms) { return now_ms_ = std::max(now_ms_, clock_ms); }
 
-  static void mark_refused(const Target& target) {
-    if (StateSlot* slot = target.table->find(target.fingerprint)) slot->bits |= StateSlot::kRefused;
+  Operation begin(Action action, Millis clock_ms) {
+    const Millis now_ms = advance(clock_ms);
+    if (sweep_schedule_.is_due()) sweep_next();
+    operation_id_ += 2;
+    return {.action = action, .id = operation_id_, .now_ms = now_ms, .lag_ms = now_ms - clock_ms};
+  }
+
+  [[gnu::always_inline]] Fault store(const Operation& operation, const Target& target,
+                                     StateSlot* slot, const State& state, const Verdict& verdict) {
+    if (!verdict.changed_state) {
+      const bool is_refusal = verdict.reason == Reason::kLimited && operation.action != Action::kPeek;
+      if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
+      return Fault::kNone;
+    }
+    // Only `write` notes an expiry that came closer, which no request can cause.
+    const bool is_request = operation.action <= Action::kPeek;
+    if (is_request && slot != nullptr && target.table->overwrite(*slot, state)) return Fault::kNone;
+    // Copies, so that the originals need no address and can stay in registers.
+    State copy;
+    copy.assign(state.head, state.storage.data());
+    return write(Target(target), copy) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
   [[nodiscard]] std::span<RuleTable* const> tables() const { return {tables_.data(), table_count_}; }

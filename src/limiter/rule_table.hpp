@@ -34,7 +34,7 @@ class RuleTable {
   }
 
   // The common case of `write`: false if the state needs other memory than the slot has.
-  [[nodiscard]] bool overwrite(StateSlot& slot, const State& state) const {
+  [[nodiscard, gnu::always_inline]] bool overwrite(StateSlot& slot, const State& state) const {
     const bool is_packable = StateSlot::is_packable(state, packed_bucket_limit_);
     if (!slot.is_spilled()) {
       if (is_packable) slot.bits = StateSlot::packed(state.storage[0]);

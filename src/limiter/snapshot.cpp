@@ -40,7 +40,8 @@ Fault MemoryStore::read_tables(ByteReader in, bool stores_states) {
       read_state(in, algorithm, state);
       if (!stores_states || table == nullptr) continue;
       if (!write(target, state)) return Fault::kOutOfMemory;
-      if (was_refused) mark_refused(target);
+      StateSlot* slot = was_refused ? table->find(target.fingerprint) : nullptr;
+      if (slot != nullptr) slot->bits |= StateSlot::kRefused;
     }
   }
   return in.failed() ? Fault::kDamaged : Fault::kNone;

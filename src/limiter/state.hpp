@@ -69,7 +69,7 @@ struct State {
     copy_segments(gap + count, gap, head.segment_count - first);
   }
 
-  void age(Millis now_ms) {
+  [[gnu::always_inline]] void age(Millis now_ms) {
     if (expiry_ms() <= now_ms) {
       head = {};
       return;

@@ -13,7 +13,7 @@ namespace tidegate::limiter {
 namespace detail {
 
 template <class Use>
-auto with_algorithm(const Step& step, Use use) {
+[[gnu::always_inline]] inline auto with_algorithm(const Step& step, Use use) {
   if (step.algorithm == Algorithm::kTokenBucket) return use(TokenBucket{});
   if (step.algorithm == Algorithm::kFixedWindow || step.algorithm == Algorithm::kCalendar) {
     return use(FixedWindow{});
@@ -25,17 +25,17 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
   return instant_ms > operation.now_ms ? instant_ms - operation.now_ms + operation.lag_ms : 0;
 }
 
-inline Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+[[gnu::always_inline]] inline Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
   if (units == 0) return 0;
-  return with_algorithm(step, [&](auto rule) { return rule.charge(state, step, units, now_ms); });
+  return with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) { return rule.charge(state, step, units, now_ms); });
 }
 
 // Whether this rule alone would let the step pass. A first refusal may start a lockout.
-inline Verdict judge(const Operation& operation, const Step& step, State& state) {
+[[gnu::always_inline]] inline Verdict judge(const Operation& operation, const Step& step, State& state) {
   const Millis now_ms = operation.now_ms;
   const bool is_blocked = state.head.blocked_until_ms > now_ms;
   const Units left =
-      with_algorithm(step, [&](auto rule) { return rule.remaining(state, step, now_ms); });
+      with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) { return rule.remaining(state, step, now_ms); });
   Verdict verdict;
   verdict.remaining = is_blocked || step.limit == 0 ? 0 : std::max<Units>(left, 0);
   if (step.limit == 0 || step.cost > step.capacity) {
@@ -66,7 +66,7 @@ inline Verdict judge(const Operation& operation, const Step& step, State& state)
 
 inline constexpr auto kUncountedHolds = std::numeric_limits<std::uint16_t>::max();
 
-inline void admit(const Operation& operation, const Step& step, State& state, Verdict& verdict) {
+[[gnu::always_inline]] inline void admit(const Operation& operation, const Step& step, State& state, Verdict& verdict) {
   if (step.cost == 0) return;
   verdict.ticket.mark_ms = charge(state, step, step.cost, operation.now_ms);
   verdict.remaining -= step.cost;
@@ -122,8 +122,9 @@ inline bool refuses(const Step& step, const Verdict& verdict) {
   return verdict.reason != Reason::kOk && !step.dry_run;
 }
 
-// Applies one operation to the states of its rules, charging all of them or none.
-inline void transition(const Operation& operation, std::span<const Step> steps,
+// Applies one operation to the states of its rules, charging all of them or none. It is inlined so
+// that a caller with one rule of a known kind gets straight-line code.
+[[gnu::always_inline]] inline void transition(const Operation& operation, std::span<const Step> steps,
                        std::span<State> states, std::span<Verdict> verdicts) {
   const bool is_request = operation.action <= Action::kPeek;
   bool admits = is_request && operation.action != Action::kPeek;

@@ -75,7 +75,8 @@ class RuleLimiter {
     this.onDecision = optional('onDecision', options.onDecision, 'function');
     this.maxMemoryBytes = settings.maxMemoryBytes;
     this.hasHolds = rules.some((rule) => rule.algorithm === Algorithm.Concurrency);
-    this.onlyRule = rules.length === 1 && !shared && !this.hasHolds ? rules[0] : undefined;
+    const isSimple = rules.length === 1 && !shared && !this.hasHolds && !rules[0].calendar;
+    this.onlyRule = isSimple ? rules[0] : undefined;
     const maxWaiting = wholeNumber('maxWaiting', options.maxWaiting ?? 10_000);
     this.queue = new WaitQueue(maxWaiting, this.hasHolds ? HOLD_POLL_MS : REFUND_POLL_MS);
   }
@@ -85,7 +86,7 @@ class RuleLimiter {
     if (rule === undefined || options !== undefined || typeof key === 'object') {
       return this.consumeInSteps(key, options);
     }
-    return this.report(this.memory.consumeOne(rule, keyText(key), 1, rule.limit), key);
+    return this.report(this.memory.consumeUsual(rule, keyText(key)), key);
   }
 
   private consumeInSteps(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {

@@ -13,11 +13,10 @@ import {
 import { type InstanceSettings, readClock } from '../runtime/options.js';
 import { decide, decisionOf } from './decision.js';
 import type { Rule } from './rules.js';
-import { type Step, writeRule } from './step.js';
+import { Step } from './step.js';
 import type { Decision } from './types.js';
 
-const FIRST = 1;
-const FIRST_VERDICT = FIRST + StepField.Verdict;
+const FIRST_VERDICT = 1 + StepField.Verdict;
 
 export const disposedError = () => new Error('This limiter has been disposed');
 
@@ -35,7 +34,9 @@ export class MemoryEngine {
   private wasm!: LimiterWasm;
   private store = 0;
   private tables: number[] = [];
-  private lease: Lease | undefined;
+  private shortcut = 0;
+  private consumeShortcut!: (shortcut: number, keyBytes: number) => number;
+  private readonly leases: Lease[] = [];
   private isDisposed = false;
   private readonly clock: (() => number) | undefined;
 
@@ -46,25 +47,33 @@ export class MemoryEngine {
     this.clock = settings.clock;
   }
 
-  /** The hot path: `apply` for one rule, with nothing allocated but the decision. */
-  consumeOne(rule: Rule, key: string, cost: number, limit: number): Decision {
-    const nowMs = this.begin();
+  /** The hot path: a cost of 1 on the only rule, with nothing allocated but the decision. */
+  consumeUsual(rule: Rule, key: string): Decision {
+    this.begin();
     const { wasm } = this;
-    let { numbers } = wasm;
-    numbers[FIRST + StepField.Place] = this.tables[0];
-    numbers[FIRST + StepField.KeyStart] = 0;
-    numbers[FIRST + StepField.KeyEnd] = writeKey(wasm, key, 0);
-    writeRule(numbers, FIRST, rule, cost, limit, nowMs);
-    checked(wasm.refresh(wasm.exports.consumeOne(this.store)));
-    numbers = wasm.numbers;
+    const shortcut = this.shortcut || this.prepareShortcut(rule);
+    const outcome = checked(wasm.refresh(this.consumeShortcut(shortcut, writeKey(wasm, key, 0))));
+    const { numbers } = wasm;
     return decisionOf(
       rule,
-      limit,
-      numbers[FIRST_VERDICT + VerdictField.Outcome] | 0,
+      rule.limit,
+      outcome,
       numbers[FIRST_VERDICT + VerdictField.Remaining],
       numbers[FIRST_VERDICT + VerdictField.RetryAfterMs],
       numbers[FIRST_VERDICT + VerdictField.ResetMs],
     );
+  }
+
+  private prepareShortcut(rule: Rule): number {
+    const { wasm, store } = this;
+    new Step(rule, '', 1, rule.limit).write(wasm.numbers, 0, this.tables[0], 0);
+    const create = () => allocated(wasm.refresh(wasm.exports.createShortcut(store)));
+    const held = lease(this, undefined, create, wasm.exports.destroyShortcut);
+    this.leases.push(held);
+    const { consumeSliding, consumeFixed, consumeBucket } = wasm.exports;
+    this.consumeShortcut = [consumeSliding, consumeFixed, consumeBucket][rule.algorithm];
+    this.shortcut = held.address;
+    return held.address;
   }
 
   request(action: Action, steps: readonly Step[]): Decision {
@@ -83,16 +92,13 @@ export class MemoryEngine {
     const nowMs = this.begin();
     const { wasm } = this;
     const { numbers } = wasm;
-    let keyStart = 0;
     let keyEnd = 0;
     for (let index = 0; index < steps.length; index++) {
       const step = steps[index];
       if (index === 0 || step.key !== steps[index - 1].key) {
-        keyStart = keyEnd;
-        keyEnd = writeKey(wasm, step.key, keyStart);
+        keyEnd = writeKey(wasm, step.key, keyEnd);
       }
       step.write(numbers, index, this.tables[step.rule.index], nowMs);
-      numbers[fieldsOf(index) + StepField.KeyStart] = keyStart;
       numbers[fieldsOf(index) + StepField.KeyEnd] = keyEnd;
     }
     return checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
@@ -121,8 +127,7 @@ export class MemoryEngine {
   }
 
   dispose(): void {
-    this.lease?.release();
-    this.lease = undefined;
+    for (const held of this.leases.splice(0)) held.release();
     this.store = 0;
     this.isDisposed = true;
   }
@@ -139,8 +144,8 @@ export class MemoryEngine {
     if (this.isDisposed) throw disposedError();
     const wasm = limiterWasm();
     this.wasm = wasm;
-    this.lease ??= leaseStore(this, this.settings);
-    const store = this.lease.address;
+    this.leases[0] ??= leaseStore(this, this.settings);
+    const store = this.leases[0].address;
     this.tables = this.rules.map((rule) => {
       const table = wasm.refresh(wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm));
       if (table !== 0) return table;

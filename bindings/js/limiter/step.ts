@@ -55,12 +55,19 @@ export class Step {
 
   write(numbers: Float64Array, index: number, place: number, nowMs: number): void {
     const at = fieldsOf(index);
-    writeRule(numbers, at, this.rule, this.cost, this.limit, nowMs);
+    const { rule } = this;
     numbers[at + StepField.Place] = place;
+    numbers[at + StepField.Algorithm] = rule.algorithm;
+    numbers[at + StepField.DryRun] = rule.dryRun ? 1 : 0;
+    numbers[at + StepField.WindowMs] = rule.windowMs;
+    numbers[at + StepField.Limit] = this.limit;
+    numbers[at + StepField.Capacity] = rule.burst ?? this.limit;
+    numbers[at + StepField.Cost] = this.cost;
     numbers[at + StepField.BlockMs] = this.blockMs;
     numbers[at + StepField.Reserved] = this.reserved;
     numbers[at + StepField.Verdict + VerdictField.MarkMs] = this.markMs;
     numbers[at + StepField.Verdict + VerdictField.Generation] = this.generation;
+    if (rule.calendar) numbers.set(rule.calendar.boundariesAround(nowMs), at + StepField.BoundariesMs);
   }
 
   readVerdict(numbers: Float64Array, at: number): void {
@@ -70,28 +77,5 @@ export class Step {
     this.resetMs = numbers[at + VerdictField.ResetMs];
     this.markMs = numbers[at + VerdictField.MarkMs];
     this.generation = numbers[at + VerdictField.Generation];
-  }
-}
-
-export function writeRule(
-  numbers: Float64Array,
-  at: number,
-  rule: Rule,
-  cost: number,
-  limit: number,
-  nowMs: number,
-): void {
-  numbers[at + StepField.Algorithm] = rule.algorithm;
-  numbers[at + StepField.DryRun] = rule.dryRun ? 1 : 0;
-  numbers[at + StepField.WindowMs] = rule.windowMs;
-  numbers[at + StepField.Limit] = limit;
-  numbers[at + StepField.Capacity] = rule.burst ?? limit;
-  numbers[at + StepField.BlockMs] = rule.blockMs;
-  numbers[at + StepField.Cost] = cost;
-  if (rule.calendar !== undefined) {
-    const boundariesMs = rule.calendar.boundariesAround(nowMs);
-    for (let index = 0; index < boundariesMs.length; index++) {
-      numbers[at + StepField.BoundariesMs + index] = boundariesMs[index];
-    }
   }
 }

@@ -9,7 +9,11 @@ interface LimiterExports {
   setMaxBytes(store: number, maxBytes: number): void;
   shapeId(textBytes: number): number;
   tableFor(store: number, shapeId: number, algorithm: number): number;
-  consumeOne(store: number): number;
+  createShortcut(store: number): number;
+  destroyShortcut(shortcut: number): void;
+  consumeSliding(shortcut: number, keyBytes: number): number;
+  consumeFixed(shortcut: number, keyBytes: number): number;
+  consumeBucket(shortcut: number, keyBytes: number): number;
   apply(store: number, action: number, stepCount: number): number;
   sweepAndMeasure(store: number): number;
   keyCount(table: number): number;
@@ -78,7 +82,6 @@ export enum Outcome {
 // These two mirror bindings/wasm/steps.hpp.
 export enum StepField {
   Place,
-  KeyStart,
   KeyEnd,
   Algorithm,
   DryRun,
@@ -88,9 +91,9 @@ export enum StepField {
   BlockMs,
   Cost,
   BoundariesMs,
-  Reserved = 13,
+  Reserved = 12,
   Verdict,
-  Count = 20,
+  Count = 19,
 }
 
 export enum VerdictField {
