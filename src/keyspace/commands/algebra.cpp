@@ -118,7 +118,8 @@ void produce(const Request& request, Operands& operands, const Goal& goal) {
   Result result(request, goal.type);
   if (request.failed()) return;
   operands.combine(goal.how, result.members(), [&](std::string_view name, double score) {
-    result.put(name, goal.type == Type::kSet ? "" : score_bytes(score + 0.0));
+    if (goal.output == Output::kStore && score == 0) score = 0;  // not -0
+    result.put(name, goal.type == Type::kSet ? "" : score_bytes(score));
     return !request.failed();
   });
   if (goal.output == Output::kStore) return request.reply.size(result.store(request.key()));

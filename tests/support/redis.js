@@ -1,0 +1,80 @@
+import { execFileSync } from 'node:child_process';
+import { createServer } from 'node:http';
+import { connect, createServer as createTcpServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+import { freePort, HOST, listen, startRedis } from '../../scripts/lib/servers.mjs';
+import { pinnedProgram } from '../../scripts/lib/toolchain.mjs';
+
+/** An ioredis client with its default settings, which closes with the test. */
+export function connectRedis(t, port) {
+  const client = new Redis(port, HOST).on('error', () => {});
+  t.after(() => client.disconnect());
+  return client;
+}
+
+export async function redisFor(t, options) {
+  const server = await startRedis(options);
+  t.after(server.stop);
+  return { ...server, client: connectRedis(t, server.port) };
+}
+
+export async function until(condition, timeoutMs = 30_000) {
+  for (const startMs = Date.now(); !(await condition()); await sleep(25)) {
+    if (Date.now() - startMs > timeoutMs) throw new Error(`Still false: ${condition}`);
+  }
+}
+
+export async function startCluster(t) {
+  const nodes = [];
+  for (let index = 0; index < 3; index++) {
+    nodes.push(await redisFor(t, { args: ['--cluster-enabled', 'yes', '--cluster-port', `${await freePort()}`] }));
+  }
+  const addresses = nodes.map(({ port }) => `${HOST}:${port}`);
+  execFileSync(pinnedProgram('redis', 'redis-cli'), ['--cluster', 'create', ...addresses, '--cluster-yes']);
+  for (const { client } of nodes) await until(async () => (await client.cluster('INFO')).includes('state:ok'));
+  return nodes;
+}
+
+/** Upstash's REST protocol in front of a real Redis. */
+export async function startRestFront(t, client) {
+  const server = createServer(async (request, response) => {
+    const encode = (value) => {
+      if (Array.isArray(value)) return value.map(encode);
+      const wantsBase64 = typeof value === 'string' && request.headers['upstash-encoding'] === 'base64';
+      return wantsBase64 ? Buffer.from(value).toString('base64') : value;
+    };
+    const run = (command) =>
+      client.call(...command).then((result) => ({ result: encode(result) }), ({ message }) => ({ error: message }));
+    const body = JSON.parse(Buffer.concat(await request.toArray()));
+    const reply = await (request.url === '/pipeline' ? Promise.all(body.map(run)) : run(body));
+    response.writeHead(reply.error ? 400 : 200, { 'Content-Type': 'application/json' }).end(JSON.stringify(reply));
+  });
+  t.after(() => server.close().closeAllConnections());
+  return `http://${HOST}:${await listen(server)}`;
+}
+
+/** A TCP relay that can lose replies and cut its connections. */
+export async function startRelay(t, targetPort) {
+  const sockets = new Set();
+  const relay = {
+    dropsReplies: false,
+    cut() {
+      for (const socket of sockets) socket.destroy();
+      sockets.clear();
+    },
+  };
+  const server = createTcpServer({ noDelay: true }, (client) => {
+    const target = connect({ port: targetPort, host: HOST, noDelay: true });
+    for (const [one, other] of [[client, target], [target, client]]) {
+      sockets.add(one.on('error', () => {}).on('close', () => other.destroy()));
+    }
+    client.pipe(target);
+    target.on('data', (chunk) => relay.dropsReplies || client.write(chunk));
+  });
+  t.after(() => {
+    relay.cut();
+    server.close();
+  });
+  return Object.assign(relay, { port: await listen(server) });
+}
