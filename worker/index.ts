@@ -8,6 +8,8 @@ export { ClassicObject } from './classic-object.js';
 const { CLASSIC, RATE_LIMITER } = env as Record<'CLASSIC' | 'RATE_LIMITER', DurableObjectNamespace>;
 
 const routes: Record<string, (request: Request) => Promise<Response> | Response> = {
+  // The demo page's static copy of this file says that there is no worker.
+  '/host.json': () => Response.json({ hasWorker: true }),
   // An object for each claimed address keeps every saved keyspace small.
   '/api/classic': (request) =>
     CLASSIC.getByName(request.headers.get('x-forwarded-for') || 'none').fetch(request),

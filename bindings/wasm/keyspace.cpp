@@ -101,15 +101,13 @@ int snapshot(Handle holder) {
   return -static_cast<int>(keyspace::write_snapshot(output, database_of(holder)));
 }
 
-int restore(Handle holder) {
-  Database& old = database_of(holder);
+int restore(Handle holder, std::size_t max_bytes) {
   Holder fresh;
-  fresh.database = create<Database>(old.hash_key(), old.budget().max_bytes(), Eviction::kNone);
+  fresh.database = create<Database>(database_of(holder).hash_key(), max_bytes, Eviction::kNone);
   if (fresh.database == 0) return -static_cast<int>(Fault::kOutOfMemory);
   Database& database = *object_at<Database>(fresh.database);
   database.begin_command(clock_ms());
   const Fault fault = keyspace::read_snapshot(input.view(), database);
-  database.set_eviction(old.eviction());
   if (fault == Fault::kNone) std::swap(fresh.database, object_at<Holder>(holder)->database);
   return -static_cast<int>(fault);
 }

@@ -3,7 +3,6 @@ import { type ClientOptions, withRateLimit } from 'tidegate/http';
 
 export interface HostOptions extends ClientOptions {
   store?: Store | 'memory';
-  clock?: () => number;
 }
 
 export function GET(_request: Request): Response {

@@ -17,7 +17,7 @@ export function launchBrowser() {
 }
 
 /** @type {Record<string, string>} */
-const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css', '.svg': 'image/svg+xml' };
+const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css', '.svg': 'image/svg+xml', '.json': 'application/json' };
 
 /** Serves a folder as a plain static host would, under a sub-path.
  * @param {string} folder @param {Record<string, string>} [headers] */

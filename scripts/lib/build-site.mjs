@@ -10,8 +10,8 @@ export async function buildSite() {
   rmSync(outdir, { recursive: true, force: true });
   await build({
     absWorkingDir: join(root, 'web'),
-    entryPoints: ['index.html', 'icon.svg', 'style.css', 'main.tsx', 'flood/worker.ts'],
-    loader: { '.html': 'copy', '.svg': 'copy' },
+    entryPoints: ['index.html', 'icon.svg', 'host.json', 'style.css', 'main.tsx', 'flood/worker.ts'],
+    loader: { '.html': 'copy', '.svg': 'copy', '.json': 'copy' },
     outdir,
     bundle: true,
     splitting: true,

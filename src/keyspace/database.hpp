@@ -36,7 +36,6 @@ class Database {
   [[nodiscard]] const HashKey& hash_key() const { return hash_key_; }
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
   [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
-  [[nodiscard]] Eviction eviction() const { return eviction_; }
   void set_eviction(Eviction eviction) { eviction_ = eviction; }
 
   [[nodiscard]] Key key(std::string_view text) const { return {text, keyed_hash(hash_key_, text)}; }

@@ -39,8 +39,8 @@ const MODELS = {
   },
 };
 
-test('decisions agree with a plain model, so a refusal charges nothing', () => {
-  check(algorithms, limits, calls, (algorithm, limit, sequence) => {
+test('decisions agree with a plain model, so a refusal charges nothing', async () => {
+  await check(algorithms, limits, calls, (algorithm, limit, sequence) => {
     const { clock, limiter } = setUp(algorithm, limit);
     const log = [];
     for (const { gapMs, cost } of sequence) {
@@ -58,8 +58,8 @@ test('decisions agree with a plain model, so a refusal charges nothing', () => {
   });
 });
 
-test('a refused call fails 1 ms before retryAfterMs and passes at it', () => {
-  check(algorithms, limits, calls, (algorithm, limit, sequence) => {
+test('a refused call fails 1 ms before retryAfterMs and passes at it', async () => {
+  await check(algorithms, limits, calls, (algorithm, limit, sequence) => {
     const { clock, limiter } = setUp(algorithm, limit);
     for (const { gapMs, cost } of sequence) {
       clock.advance(gapMs);
@@ -73,12 +73,12 @@ test('a refused call fails 1 ms before retryAfterMs and passes at it', () => {
   });
 });
 
-test('no order of settles and cancels creates allowance', () => {
+test('no order of settles and cancels creates allowance', async () => {
   const moves = fc.array(
     fc.record({ gapMs: gaps, cost: fc.nat(12), settles: fc.option(fc.nat(), { freq: 2 }) }),
     { maxLength: 100, size: 'max' },
   );
-  check(algorithms, limits, moves, (algorithm, limit, sequence) => {
+  await check(algorithms, limits, moves, (algorithm, limit, sequence) => {
     const { clock, limiter } = setUp(algorithm, limit);
     // The model is told each final cost as if it had been known from the start. A fixed window
     // keeps the time at which a refunded hit opened it, so it is held to its worst case instead.
@@ -105,8 +105,8 @@ test('no order of settles and cancels creates allowance', () => {
   });
 });
 
-test('held concurrency never passes the limit', () => {
-  check(limits, fc.array(fc.tuple(fc.nat(5), fc.option(fc.nat())), { maxLength: 150, size: 'max' }), (limit, moves) => {
+test('held concurrency never passes the limit', async () => {
+  await check(limits, fc.array(fc.tuple(fc.nat(5), fc.option(fc.nat())), { maxLength: 150, size: 'max' }), (limit, moves) => {
     const { clock, limiter } = setUp('concurrency', limit);
     const held = [];
     for (const [gapMs, releases] of moves) {

@@ -17,13 +17,14 @@ function addTo(target: Headers, headers: HeaderList): void {
 export function withHeaders(response: Response, headers: HeaderList): Response {
   if (headers.length === 0) return response;
   try {
-    // One without a body may be a constant that is sent again and again.
-    if (!BODILESS.has(response.status)) {
+    // One without a body may be a constant that is sent again and again. A type is taken
+    // as the sign of a body, to save a look at that, which on some servers is costly.
+    if (response.headers.has('content-type') || response.body !== null) {
       addTo(response.headers, headers);
       return response;
     }
   } catch {
-    // The headers of a redirect or a fetched response are immutable.
+    // The headers of a fetched response are immutable.
   }
   // No copy can be made of a network error, nor of an upgrade outside Workers.
   if (response.status < 200 && !('webSocket' in response)) return response;
@@ -31,8 +32,6 @@ export function withHeaders(response: Response, headers: HeaderList): Response {
   addTo(copy.headers, headers);
   return copy;
 }
-
-const BODILESS = new Set([204, 205, 304]);
 
 export function refuse(
   passage: Passage,

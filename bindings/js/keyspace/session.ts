@@ -59,12 +59,17 @@ export class Session {
 
   snapshot(): Uint8Array<ArrayBuffer> {
     this.begin(this.now());
-    return this.wasm.save(this.wasm.exports.snapshot, this.address);
+    return this.wasm.save(() => this.wasm.exports.snapshot(this.address));
   }
 
+  /** Comes before `open`, whose settings would stay on a named keyspace even if this failed. */
   restore(snapshot: Uint8Array): void {
-    this.begin(this.now());
-    this.wasm.load(this.wasm.exports.restore, this.address, snapshot);
+    const nowMs = this.now();
+    const { wasm } = this;
+    const { address } = this.acquire();
+    wasm.numbers[0] = nowMs;
+    wasm.load(() => wasm.exports.restore(address, this.settings.maxMemoryBytes), snapshot);
+    this.open();
   }
 
   dispose(): void {
@@ -81,10 +86,13 @@ export class Session {
 
   private open(): void {
     if (this.isDisposed) throw new Error('This keyspace has been disposed');
-    const { name, maxMemoryBytes } = this.settings;
-    const { exports } = this.wasm;
-    this.lease = lease(this, name && `keyspace:${name}`, createKeyspace, exports.destroyKeyspace);
-    this.address = this.lease.address;
-    exports.configure(this.address, maxMemoryBytes, this.eviction);
+    this.address = this.acquire().address;
+    this.wasm.exports.configure(this.address, this.settings.maxMemoryBytes, this.eviction);
+  }
+
+  private acquire(): Lease {
+    const sharedName = this.settings.name && `keyspace:${this.settings.name}`;
+    this.lease ??= lease(this, sharedName, createKeyspace, this.wasm.exports.destroyKeyspace);
+    return this.lease;
   }
 }

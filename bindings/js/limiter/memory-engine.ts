@@ -118,12 +118,12 @@ export class MemoryEngine {
 
   snapshot(): Uint8Array<ArrayBuffer> {
     this.begin();
-    return this.wasm.save(this.wasm.exports.snapshot, this.store);
+    return this.wasm.save(() => this.wasm.exports.snapshot(this.store));
   }
 
   restore(snapshot: Uint8Array): void {
     this.begin();
-    this.wasm.load(this.wasm.exports.restore, this.store, snapshot);
+    this.wasm.load(() => this.wasm.exports.restore(this.store), snapshot);
   }
 
   dispose(): void {

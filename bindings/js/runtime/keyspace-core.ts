@@ -11,7 +11,7 @@ interface KeyspaceExports {
   execute(keyspace: number, command: number, address: number, count: number, onlyChecks: number): number;
   measure(keyspace: number): void;
   snapshot(keyspace: number): number;
-  restore(keyspace: number): number;
+  restore(keyspace: number, maxBytes: number): number;
 }
 
 export type KeyspaceWasm = Wasm<KeyspaceExports>;

@@ -102,9 +102,9 @@ export class Wasm<Exports> {
   }
 
   /** Runs an export that writes a snapshot to the output buffer. */
-  save(write: (object: number) => number, object: number): Uint8Array<ArrayBuffer> {
+  save(write: () => number): Uint8Array<ArrayBuffer> {
     try {
-      checked(this.refresh(write(object)));
+      checked(this.refresh(write()));
       const address = this.exports.outputAddress();
       return this.bytes.slice(address, address + this.exports.outputBytes());
     } finally {
@@ -113,10 +113,10 @@ export class Wasm<Exports> {
   }
 
   /** Runs an export that reads a snapshot from the input buffer. */
-  load(read: (object: number) => number, object: number, snapshot: Uint8Array): void {
+  load(read: () => number, snapshot: Uint8Array): void {
     try {
       this.reserveInput(snapshot.length).set(snapshot);
-      checked(this.refresh(read(object)));
+      checked(this.refresh(read()));
     } finally {
       this.exports.releaseBuffers();
     }

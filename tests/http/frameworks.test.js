@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { createServer } from 'node:http';
+import { test } from 'node:test';
+import { createAdaptorServer } from '@hono/node-server';
+import express from 'express';
+import { fastify } from 'fastify';
+import { Hono } from 'hono';
+import { createLimiter } from 'tidegate';
+import fastifyPlugin from 'tidegate/fastify';
+import { rateLimit as honoLimit } from 'tidegate/hono';
+import { withRateLimit } from 'tidegate/http';
+import { rateLimit } from 'tidegate/node';
+import { redisStore } from 'tidegate/redis';
+import { HOST, listen } from '../../scripts/lib/servers.mjs';
+import { redisFor, until } from '../support/redis.js';
+
+// Each app answers /<status> with that status, and /stream with a body that never ends.
+function nodeHandler(request, response) {
+  if (request.url === '/stream') response.write('started');
+  else response.writeHead(Number(request.url.slice(1))).end('done');
+}
+
+function fetchHandler(request) {
+  const path = new URL(request.url).pathname.slice(1);
+  if (path === '302') return Response.redirect('http://localhost/', 302);
+  if (path !== 'stream') return new Response('done', { status: Number(path) });
+  return new Response(new ReadableStream({ start: (controller) => controller.enqueue(Buffer.from('started')) }));
+}
+
+const SERVERS = {
+  'node:http'(options) {
+    const limit = rateLimit(options);
+    return createServer((request, response) =>
+      limit(request, response, (error) => (error ? response.writeHead(500).end() : nodeHandler(request, response))),
+    );
+  },
+  Express: (options) => createServer(express().set('env', 'test').use(rateLimit(options), nodeHandler)),
+  async Fastify(options) {
+    const app = fastify();
+    await app.register(fastifyPlugin, options);
+    app.get('/:path', (request, reply) => reply.send(fetchHandler({ url: `http://localhost${request.url}` })));
+    await app.ready();
+    return app.server;
+  },
+  Hono(options) {
+    const app = new Hono().onError((_, context) => context.text('', 500)).use(honoLimit(options));
+    return createAdaptorServer({ fetch: app.all('*', (context) => fetchHandler(context.req.raw)).fetch });
+  },
+  'a Fetch handler': (options) => createAdaptorServer({ fetch: withRateLimit(fetchHandler, options) }),
+};
+
+for (const [framework, makeServer] of Object.entries(SERVERS)) {
+  async function serve(t, options) {
+    const server = await makeServer(options);
+    const port = await listen(server);
+    t.after(() => server.close().closeAllConnections());
+    const get = (path, init) => fetch(`http://${HOST}:${port}/${path}`, { redirect: 'manual', ...init });
+    const statuses = async (paths, init = () => ({})) => {
+      const seen = [];
+      for (const [index, path] of paths.entries()) seen.push((await get(path, init(index))).status);
+      return seen;
+    };
+    return { get, statuses };
+  }
+  const forged = (index) => ({ headers: { 'x-forwarded-for': `198.51.100.${index}` } });
+
+  test(`${framework}: counts by socket, whatever the client forwards`, async (t) => {
+    t.mock.method(console, 'warn', () => {});
+    const { get, statuses } = await serve(t, { limit: 3, window: '60s' });
+    const redirect = await get(302);
+    assert.deepEqual([redirect.status, redirect.headers.get('ratelimit')], [302, '"default";r=2;t=60']);
+    assert.deepEqual(await statuses([200, 200, 200], forged), [200, 200, 429]);
+    const refusal = await get(200);
+    assert.ok(refusal.headers.get('retry-after') > 50);
+    assert.equal(refusal.headers.get('cache-control'), 'no-store');
+    assert.match(refusal.headers.get('content-type'), /^application\/problem\+json/);
+    assert.deepEqual((await refusal.json())['violated-policies'], ['default']);
+  });
+
+  test(`${framework}: works behind a proxy, with lists and a store`, async (t) => {
+    const store = redisStore((await redisFor(t)).client);
+    const lists = { trustProxy: 1, deny: ['198.51.100.2'], exempt: ['198.51.100.3'] };
+    const { statuses } = await serve(t, { name: 'app', store, timeout: '20s', limit: 1, window: '60s', ...lists });
+    assert.deepEqual(await statuses(Array(8).fill(200), (index) => forged(index >> 1)), [200, 429, 200, 429, 403, 403, 200, 200]);
+    assert.deepEqual(await statuses([200]), [400]);
+  });
+
+  test(`${framework}: countIf gives the charge back`, async (t) => {
+    const countIf = (response) => (response.statusCode ?? response.status) === 401;
+    const { statuses } = await serve(t, { limit: 2, window: '60s', countIf });
+    assert.deepEqual(await statuses([200, 200, 401, 200, 401, 200]), [200, 200, 401, 200, 401, 429]);
+  });
+
+  test(`${framework}: a hold lasts until the response ends or the client leaves`, async (t) => {
+    const limiter = createLimiter({ algorithm: 'concurrency', limit: 1, window: '1h' });
+    const { get } = await serve(t, { limiter });
+    const released = () => until(() => limiter.peek(HOST).allowed);
+    assert.equal(await (await get(200)).text(), 'done');
+    await released();
+    const controller = new AbortController();
+    await (await get('stream', { signal: controller.signal })).body.getReader().read();
+    assert.equal((await get(200)).status, 429);
+    controller.abort();
+    await released();
+  });
+
+  test(`${framework}: a failing key function is a 500, and onLimited builds the refusal`, async (t) => {
+    t.mock.method(console, 'error', () => {});
+    const keys = [() => assert.fail('sync'), () => Promise.reject(new Error('async')), () => 'k'];
+    const onLimited = (_, response) => (response.allowed === false ? new Response('later', { status: 429 }) : (response.send ?? response.end).call(response, 'later'));
+    const { get, statuses } = await serve(t, { limit: 0, window: '60s', key: () => keys.shift()(), onLimited });
+    assert.deepEqual(await statuses([200, 200]), [500, 500]);
+    const refusal = await get(200);
+    assert.deepEqual([refusal.status, await refusal.text(), refusal.headers.has('ratelimit')], [429, 'later', true]);
+  });
+}

@@ -1,0 +1,76 @@
+import { type BinaryReply, type CommandHelp, Keyspace } from 'tidegate';
+import { formatReply, type Shown } from './format.js';
+import { splitWords } from './parse.js';
+
+const decoder = new TextDecoder();
+
+const OWN_COMMANDS: CommandHelp[] = [
+  { name: 'multi', syntax: '', summary: 'Queues the commands that follow.' },
+  { name: 'exec', syntax: '', summary: 'Runs the queued commands together.' },
+  { name: 'discard', syntax: '', summary: 'Drops the queued commands.' },
+  { name: 'help', syntax: '[command]', summary: 'Lists the commands, or explains one.' },
+  { name: 'clear', syntax: '', summary: 'Clears the screen.' },
+].map((help) => ({ ...help, group: 'Console' }));
+
+export const COMMANDS = [...Keyspace.commands(), ...OWN_COMMANDS];
+
+export const usage = ({ name, syntax }: CommandHelp) => `${name.toUpperCase()} ${syntax}`.trim();
+
+function help(topic: string | undefined): string {
+  const command = COMMANDS.find(({ name }) => name === topic);
+  if (command) return `${usage(command)}\n${command.summary}`;
+  if (topic) return '(error) No such command; HELP lists them all';
+  const namesIn = (group: string) =>
+    COMMANDS.filter((one) => one.group === group).map(({ name }) => name.toUpperCase());
+  const groups = new Set(COMMANDS.map(({ group }) => group));
+  return [...groups].map((group) => `${group}: ${namesIn(group).join(' ')}`).join('\n\n');
+}
+
+type Call = [name: string, args: Uint8Array[]];
+
+const lowerCase = (word: Uint8Array) => decoder.decode(word).toLowerCase();
+
+/** RESP2 has two kinds of string, which clients do not tell apart but redis-cli does. */
+function shown([name, args]: Call, reply: BinaryReply): Shown {
+  const command = name.toLowerCase();
+  const isStatus =
+    /^(p?setex|h?mset|rename|flushdb|flushall|type)$/.test(command) ||
+    (command === 'set' && !args.slice(2).map(lowerCase).includes('get')) ||
+    (command === 'ping' && args.length === 0);
+  return isStatus && reply instanceof Uint8Array ? decoder.decode(reply) : reply;
+}
+
+/** Runs lines as redis-cli would, and returns what it would print. */
+export class Shell {
+  private queued: Call[] | undefined;
+
+  run(redis: Keyspace, line: string): string {
+    try {
+      const [first, ...args] = splitWords(line);
+      return formatReply(this.dispatch(redis, [decoder.decode(first), args]));
+    } catch (error) {
+      return formatReply(error as Error);
+    }
+  }
+
+  private dispatch(redis: Keyspace, call: Call): Shown {
+    const [name, args] = call;
+    const command = name.toLowerCase();
+    const { queued } = this;
+    if (command === 'help') return help(args.map(lowerCase)[0]);
+    if (command === 'multi') {
+      if (queued) return new Error('ERR MULTI calls can not be nested');
+      this.queued = [];
+      return 'OK';
+    }
+    if (command !== 'exec' && command !== 'discard') {
+      return queued?.push(call) ? 'QUEUED' : shown(call, redis.callBuffer(name, args));
+    }
+    if (!queued) return new Error(`ERR ${command.toUpperCase()} without MULTI`);
+    this.queued = undefined;
+    if (command === 'discard') return 'OK';
+    const batch = redis.multi();
+    for (const one of queued) batch.callBuffer(...one);
+    return batch.exec().map(([error, reply], at) => error ?? shown(queued[at], reply as BinaryReply));
+  }
+}
