@@ -26,7 +26,7 @@ if(EMSCRIPTEN)
   # With SIMD, xxHash includes Emscripten's C++ headers inside an extern "C" block.
   set_source_files_properties(src/keyspace/commands/strings.cpp PROPERTIES COMPILE_OPTIONS -mno-simd128)
 else()
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -g)
   add_link_options(${sanitizers})
 endif()

@@ -25,7 +25,8 @@ function cells(row: Row, figures: Map<string, number>): string[] {
   const shown = others.filter((other) => other === best || !peers.includes(other));
   const { targetRatio, targetMost } = row;
   const isMet = targetMost === undefined ? ratio >= (targetRatio ?? 0) : ours <= targetMost;
-  const target = targetMost === undefined ? targetRatio && `${targetRatio}x` : format(targetMost, row);
+  const target =
+    targetMost === undefined ? targetRatio && `${targetRatio}x` : format(targetMost, row);
   return [
     format(ours, row),
     shown.map(([name, figure]) => `${format(figure, row)} (${name})`).join('; '),
@@ -36,7 +37,9 @@ function cells(row: Row, figures: Map<string, number>): string[] {
 
 const printLine = (line: string[]) => console.log(`| ${line.join(' | ')} |`);
 
-console.log(`${cpus().length} × ${cpus()[0].model}; Node ${process.version}; medians of ${values.runs} runs\n`);
+console.log(
+  `${cpus().length} × ${cpus()[0].model}; Node ${process.version}; medians of ${values.runs} runs\n`,
+);
 printLine(['Row', 'tidegate', 'Best peer', 'Ratio', 'Target']);
 printLine(Array(5).fill('---'));
 for (const [runtime, measure] of Object.entries(RUNTIMES)) {
@@ -52,7 +55,10 @@ for (const [runtime, measure] of Object.entries(RUNTIMES)) {
         for (const [name, figures] of samples) figures.push(await measure(suite, index, name));
       }
       const medians = new Map([...samples].map(([name, figures]) => [name, median(figures)]));
-      printLine([runtime === 'Node' ? row.title : `${runtime}: ${row.title}`, ...cells(row, medians)]);
+      printLine([
+        runtime === 'Node' ? row.title : `${runtime}: ${row.title}`,
+        ...cells(row, medians),
+      ]);
     }
   }
 }

@@ -20,13 +20,25 @@ export function App() {
       <Part id="try" title="Five requests a minute" lead="Send six, and watch 200 turn into 429.">
         <TryIt />
       </Part>
-      <Part id="console" title="Console" lead="Type or paste Redis commands. Your keys stay in this browser.">
+      <Part
+        id="console"
+        title="Console"
+        lead="Type or paste Redis commands. Your keys stay in this browser."
+      >
         <Console />
       </Part>
-      <Part id="compare" title="Compare algorithms" lead="The same traffic, through four ways of counting.">
+      <Part
+        id="compare"
+        title="Compare algorithms"
+        lead="The same traffic, through four ways of counting."
+      >
         <Compare />
       </Part>
-      <Part id="flood" title="Flood" lead="One client is refused. Can a million others make the limiter forget it?">
+      <Part
+        id="flood"
+        title="Flood"
+        lead="One client is refused. Can a million others make the limiter forget it?"
+      >
         <Flood />
       </Part>
     </>

@@ -12,7 +12,12 @@ export async function expressLimiter(contender: string): Promise<RequestHandler>
   if (contender === NONE) return (_request, _response, next) => next();
   if (contender === OURS) return (await import('tidegate/node')).rateLimit(OUR_OPTIONS);
   const { rateLimit } = await import('express-rate-limit');
-  return rateLimit({ limit: LIMIT, windowMs: 60_000, standardHeaders: 'draft-8', legacyHeaders: false });
+  return rateLimit({
+    limit: LIMIT,
+    windowMs: 60_000,
+    standardHeaders: 'draft-8',
+    legacyHeaders: false,
+  });
 }
 
 export async function honoApp(contender: string): Promise<Hono> {

@@ -12,7 +12,13 @@ type Measure = (suite: string, index: number, contender: string) => Promise<numb
 const inProcess =
   (program: () => string, ...flags: string[]): Measure =>
   async (suite, index, contender) => {
-    const args = [...flags, join(import.meta.dirname, 'measure-one.ts'), suite, `${index}`, contender];
+    const args = [
+      ...flags,
+      join(import.meta.dirname, 'measure-one.ts'),
+      suite,
+      `${index}`,
+      contender,
+    ];
     return Number(execFileSync(program(), args, { stdio: ['ignore', 'pipe', 'inherit'] }));
   };
 
@@ -22,7 +28,11 @@ async function inChromium(suite: string, index: number, contender: string): Prom
   const empty = join(folder, 'empty.cjs');
   writeFileSync(empty, 'module.exports = { EventEmitter: class {} };');
   writeFileSync(join(folder, 'index.html'), '<title>bench</title>');
-  const unused = [...builtinModules.flatMap((name) => [name, `node:${name}`]), 'ioredis-mock', 'drizzle-orm'];
+  const unused = [
+    ...builtinModules.flatMap((name) => [name, `node:${name}`]),
+    'ioredis-mock',
+    'drizzle-orm',
+  ];
   await build({
     entryPoints: { suite: join(import.meta.dirname, `../suites/${suite}.ts`) },
     alias: Object.fromEntries(unused.map((name) => [name, empty])),

@@ -14,7 +14,9 @@ export async function timeCalls<Input>(
   let totalMs = 0;
   let isAsync: boolean | undefined;
   for (let done = 0; done < calls; done += CHUNK) {
-    const inputs = Array.from({ length: Math.min(CHUNK, calls - done) }, (_, at) => makeInput(done + at));
+    const inputs = Array.from({ length: Math.min(CHUNK, calls - done) }, (_, at) =>
+      makeInput(done + at),
+    );
     const startMs = performance.now();
     if (isAsync === undefined) {
       const result = call(inputs.pop() as Input);
@@ -37,7 +39,11 @@ async function runAsync<Input>(inputs: Input[], call: (input: Input) => unknown)
 }
 
 /** Calls per second, with so many in flight at all times. */
-export async function throughput(inFlight: number, durationMs: number, call: () => Promise<unknown>) {
+export async function throughput(
+  inFlight: number,
+  durationMs: number,
+  call: () => Promise<unknown>,
+) {
   const run = async (forMs: number) => {
     let calls = 0;
     const startMs = performance.now();

@@ -8,7 +8,9 @@ const port = Number(process.argv[4]);
 const ready = () => console.log('listening');
 
 if (framework === 'Express') {
-  const app = express().set('trust proxy', 1).use(await expressLimiter(contender));
+  const app = express()
+    .set('trust proxy', 1)
+    .use(await expressLimiter(contender));
   app.get('/', (_request, response) => response.end('ok')).listen(port, HOST, ready);
 } else if (framework === 'Hono') {
   serve({ fetch: (await honoApp(contender)).fetch, port, hostname: HOST }, ready);

@@ -57,17 +57,45 @@ async function startUpMs(contender: string): Promise<number> {
   return median(Array.from({ length: 9 }, once));
 }
 
-async function workerKilobytes(): Promise<number> {
+async function workerKilobytes(main: string): Promise<number> {
   const folder = scratchFolder();
   const cwd = join(import.meta.dirname, '../programs/small-worker');
-  execFileSync('wrangler', ['deploy', '--dry-run', '--minify', '--outdir', folder], { cwd });
+  execFileSync('wrangler', ['deploy', main, '--dry-run', '--minify', '--outdir', folder], { cwd });
   const uploaded = readdirSync(folder).filter((file) => /\.(js|wasm)$/.test(file));
-  return gzipSync(Buffer.concat(uploaded.map((file) => readFileSync(join(folder, file))))).length / 1000;
+  return (
+    gzipSync(Buffer.concat(uploaded.map((file) => readFileSync(join(folder, file))))).length / 1000
+  );
 }
 
 export const rows: Row[] = [
-  { title: 'memory per client, 1,000,000 clients', unit: 'B', contenders, measure: bytesPerClient, targetMost: 48 },
-  { title: 'longest call while growing to 1,000,000', unit: 'ms', contenders, measure: longestCallMs, targetRatio: 2 },
-  { title: 'import to first decision', unit: 'ms', contenders: Object.keys(FIRST_DECISION), measure: startUpMs, targetRatio: 2 },
-  { title: 'a Worker with the limiter, gzipped', unit: 'KB', contenders: [OURS], measure: workerKilobytes, targetMost: 90 },
+  {
+    title: 'memory per client, 1,000,000 clients',
+    unit: 'B',
+    contenders,
+    measure: bytesPerClient,
+    targetMost: 48,
+  },
+  {
+    title: 'longest call while growing to 1,000,000',
+    unit: 'ms',
+    contenders,
+    measure: longestCallMs,
+    targetRatio: 2,
+  },
+  {
+    title: 'import to first decision',
+    unit: 'ms',
+    contenders: Object.keys(FIRST_DECISION),
+    measure: startUpMs,
+    targetRatio: 2,
+  },
+  ...Object.entries({ 'tidegate/limiter': 'index.ts', tidegate: 'from-root.ts' }).map(
+    ([entry, main]): Row => ({
+      title: `gzipped Worker, limiter from \`${entry}\``,
+      unit: 'KB',
+      contenders: [OURS],
+      measure: () => workerKilobytes(main),
+      targetMost: 90,
+    }),
+  ),
 ];

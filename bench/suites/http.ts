@@ -32,15 +32,18 @@ async function expressMicros(contender: string, kind: KeyKind): Promise<number> 
   const next = (error?: unknown) => {
     if (error) throw error;
   };
-  const run = () => timeCalls(CALLS, exchange, ([request, response]) => middleware(request, response, next));
+  const run = () =>
+    timeCalls(CALLS, exchange, ([request, response]) => middleware(request, response, next));
   await run();
   return (await run()) / 1000;
 }
 
 async function honoAddedMicros(contender: string): Promise<number> {
-  const request = () => new Request('http://localhost/', { headers: { 'x-forwarded-for': nextAddress('IPv4') } });
+  const request = () =>
+    new Request('http://localhost/', { headers: { 'x-forwarded-for': nextAddress('IPv4') } });
   const apps = [await honoApp(contender), await honoApp(NONE)];
-  const run = (index: number) => timeCalls(CALLS / 2, request, async (made) => apps[index].fetch(made));
+  const run = (index: number) =>
+    timeCalls(CALLS / 2, request, async (made) => apps[index].fetch(made));
   await run(0);
   await run(1);
   return ((await run(0)) - (await run(1))) / 1000;
@@ -49,7 +52,11 @@ async function honoAddedMicros(contender: string): Promise<number> {
 async function requestsPerSecond(framework: string, contender: string): Promise<number> {
   const port = await freePort();
   const program = join(import.meta.dirname, '../programs/http-server.ts');
-  const server = await startProgram(process.execPath, [program, framework, contender, `${port}`], /listening/);
+  const server = await startProgram(
+    process.execPath,
+    [program, framework, contender, `${port}`],
+    /listening/,
+  );
   const idle = Array.from({ length: 32 }, () => connect(port, HOST).setEncoding('latin1'));
   const rate = await throughput(idle.length, 2000, async () => {
     const socket = idle.pop() as Socket;
@@ -63,22 +70,36 @@ async function requestsPerSecond(framework: string, contender: string): Promise<
   return rate;
 }
 
-const PEERS = { Express: 'express-rate-limit', Hono: 'hono-rate-limiter', Fastify: '@fastify/rate-limit' };
+const PEERS = {
+  Express: 'express-rate-limit',
+  Hono: 'hono-rate-limiter',
+  Fastify: '@fastify/rate-limit',
+};
 
 export const rows: Row[] = [
-  ...(['IPv4', 'IPv6'] as const).map((kind): Row => ({
-    title: `Express middleware, ${kind}`,
+  ...(['IPv4', 'IPv6'] as const).map(
+    (kind): Row => ({
+      title: `Express middleware, ${kind}`,
+      unit: 'µs',
+      contenders: [OURS, PEERS.Express],
+      measure: (contender) => expressMicros(contender, kind),
+      targetRatio: 4,
+    }),
+  ),
+  {
+    title: 'cost added to a Hono request',
     unit: 'µs',
-    contenders: [OURS, PEERS.Express],
-    measure: (contender) => expressMicros(contender, kind),
-    targetRatio: 4,
-  })),
-  { title: 'cost added to a Hono request', unit: 'µs', contenders: [OURS, PEERS.Hono], measure: honoAddedMicros, targetRatio: 2 },
-  ...Object.entries(PEERS).map(([framework, peer]): Row => ({
-    title: `${framework} over loopback`,
-    unit: '/s',
-    contenders: [OURS, peer, NONE],
-    baseline: NONE,
-    measure: (contender) => requestsPerSecond(framework, contender),
-  })),
+    contenders: [OURS, PEERS.Hono],
+    measure: honoAddedMicros,
+    targetRatio: 2,
+  },
+  ...Object.entries(PEERS).map(
+    ([framework, peer]): Row => ({
+      title: `${framework} over loopback`,
+      unit: '/s',
+      contenders: [OURS, peer, NONE],
+      baseline: NONE,
+      measure: (contender) => requestsPerSecond(framework, contender),
+    }),
+  ),
 ];

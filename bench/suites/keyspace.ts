@@ -13,7 +13,10 @@ async function redisOf(contender: string): Promise<Keyspace> {
 async function stringsOf(contender: string, keys: number): Promise<Strings> {
   if (contender !== 'lru-cache') {
     const redis = await redisOf(contender);
-    return { get: (key) => redis.get(key), setex: (key, seconds, value) => redis.setex(key, seconds, value) };
+    return {
+      get: (key) => redis.get(key),
+      setex: (key, seconds, value) => redis.setex(key, seconds, value),
+    };
   }
   const { LRUCache } = await import('lru-cache');
   const cache = new LRUCache<string, string>({ max: keys, ttl: 600_000 });
@@ -23,7 +26,13 @@ async function stringsOf(contender: string, keys: number): Promise<Strings> {
   };
 }
 
-function stringRow(command: keyof Strings, keys: number, valueBytes: number, peer: string, targetRatio?: number): Row {
+function stringRow(
+  command: keyof Strings,
+  keys: number,
+  valueBytes: number,
+  peer: string,
+  targetRatio?: number,
+): Row {
   const isLarge = valueBytes > 100;
   return {
     title: `${command}, ${count(keys)} keys, ${isLarge ? '10 KB' : 'small'} values, against ${peer}`,
@@ -33,7 +42,10 @@ function stringRow(command: keyof Strings, keys: number, valueBytes: number, pee
     isPortable: peer === 'lru-cache' && !isLarge,
     async measure(contender) {
       const strings = await stringsOf(contender, keys);
-      const pairOf = (id: number) => [fresh(`rate-limit:${KEY_KINDS.IPv4(id)}`), fresh(`${id}`.padEnd(valueBytes, 'x'))];
+      const pairOf = (id: number) => [
+        fresh(`rate-limit:${KEY_KINDS.IPv4(id)}`),
+        fresh(`${id}`.padEnd(valueBytes, 'x')),
+      ];
       await timeCalls(keys, pairOf, ([key, value]) => strings.setex(key, 600, value));
       const random = randomSource();
       const call = strings[command];
@@ -43,7 +55,10 @@ function stringRow(command: keyof Strings, keys: number, valueBytes: number, pee
   };
 }
 
-const COLLECTION_CALLS: Record<string, (redis: Keyspace, member: string, score: number) => unknown> = {
+const COLLECTION_CALLS: Record<
+  string,
+  (redis: Keyspace, member: string, score: number) => unknown
+> = {
   hset: (redis, member) => redis.hset('h', member, 'value'),
   hget: (redis, member) => redis.hget('h', member),
   hgetall: (redis) => redis.hgetall('h'),
@@ -65,13 +80,24 @@ function collectionRow(command: string, size: number): Row {
       const redis = await redisOf(contender);
       for (let first = 0; first < size; first += 10_000) {
         const ids = Array.from({ length: Math.min(size, 10_000) }, (_, at) => first + at);
-        await redis.hset('h', ids.flatMap((id) => [`member:${id}`, 'value']));
-        await redis.sadd('s', ids.map((id) => `member:${id}`));
-        await redis.zadd('z', ids.flatMap((id) => [id, `member:${id}`]));
+        await redis.hset(
+          'h',
+          ids.flatMap((id) => [`member:${id}`, 'value']),
+        );
+        await redis.sadd(
+          's',
+          ids.map((id) => `member:${id}`),
+        );
+        await redis.zadd(
+          'z',
+          ids.flatMap((id) => [id, `member:${id}`]),
+        );
       }
       const random = randomSource();
-      const next = () => [fresh(`member:${Math.floor(random() * size)}`), Math.floor(random() * size)] as const;
-      const run = (calls: number) => timeCalls(calls, next, (input) => COLLECTION_CALLS[command](redis, ...input));
+      const next = () =>
+        [fresh(`member:${Math.floor(random() * size)}`), Math.floor(random() * size)] as const;
+      const run = (calls: number) =>
+        timeCalls(calls, next, (input) => COLLECTION_CALLS[command](redis, ...input));
       // As many calls as fit in about half a second: some of the peer's take milliseconds.
       const callsFor = (ns: number) => Math.min(Math.ceil(5e8 / ns), 300_000);
       return run(callsFor(await run(callsFor(await run(3)))));
@@ -87,5 +113,7 @@ export const rows: Row[] = [
     stringRow(command, 10_000, 10_000, 'ioredis-mock'),
     stringRow(command, 10_000, 10_000, 'lru-cache'),
   ]),
-  ...[10, 100_000].flatMap((size) => Object.keys(COLLECTION_CALLS).map((command) => collectionRow(command, size))),
+  ...[10, 100_000].flatMap((size) =>
+    Object.keys(COLLECTION_CALLS).map((command) => collectionRow(command, size)),
+  ),
 ];

@@ -26,10 +26,17 @@ const limitOf = (scenario: Scenario) => scenario.limit ?? 1_000_000;
 
 async function ours(scenario: Scenario): Promise<Consume> {
   const { createLimiter } = await import('tidegate');
-  const rule: RuleOptions = { limit: limitOf(scenario), window: '60s', algorithm: scenario.algorithm };
+  const rule: RuleOptions = {
+    limit: limitOf(scenario),
+    window: '60s',
+    algorithm: scenario.algorithm,
+  };
   const maxMemory = scenario.floodCapBytes ?? 1024 * MIB;
   if (scenario.call === 'two rules') {
-    const both = createLimiter({ rules: { minute: rule, hour: { ...rule, window: '1h' } }, maxMemory });
+    const both = createLimiter({
+      rules: { minute: rule, hour: { ...rule, window: '1h' } },
+      maxMemory,
+    });
     return (key) => both.consume(key);
   }
   const limiter = createLimiter({ ...rule, maxMemory });
@@ -43,16 +50,20 @@ const PEERS: Record<string, (scenario: Scenario) => Promise<Consume>> = {
     const { MemoryStore } = await import('express-rate-limit');
     const [store, other] = [new MemoryStore(), new MemoryStore()];
     for (const one of [store, other]) one.init({ windowMs: WINDOW_MS } as never);
-    if (call === 'two rules') return async (key) => [await store.increment(key), await other.increment(key)];
-    if (call === 'reserve') return async (key) => [await store.increment(key), await store.decrement(key)];
+    if (call === 'two rules')
+      return async (key) => [await store.increment(key), await other.increment(key)];
+    if (call === 'reserve')
+      return async (key) => [await store.increment(key), await store.decrement(key)];
     return (key) => store.increment(key);
   },
   async 'rate-limiter-flexible'(scenario) {
     const { RateLimiterMemory } = await import('rate-limiter-flexible');
     const options = { points: limitOf(scenario), duration: WINDOW_MS / 1000 };
     const [store, other] = [new RateLimiterMemory(options), new RateLimiterMemory(options)];
-    if (scenario.call === 'two rules') return async (key) => [await store.consume(key), await other.consume(key)];
-    if (scenario.call === 'reserve') return async (key) => [await store.consume(key, 2), await store.reward(key)];
+    if (scenario.call === 'two rules')
+      return async (key) => [await store.consume(key), await other.consume(key)];
+    if (scenario.call === 'reserve')
+      return async (key) => [await store.consume(key, 2), await store.reward(key)];
     // It rejects to refuse.
     return scenario.limit ? (key) => store.consume(key).catch(Object) : (key) => store.consume(key);
   },
@@ -74,13 +85,16 @@ const PEERS: Record<string, (scenario: Scenario) => Promise<Consume>> = {
 };
 
 export const contenders = [OURS, ...Object.keys(PEERS)];
-export const limiterOf = (contender: string, scenario: Scenario) => (PEERS[contender] ?? ours)(scenario);
+export const limiterOf = (contender: string, scenario: Scenario) =>
+  (PEERS[contender] ?? ours)(scenario);
 
 async function measure(contender: string, scenario: Scenario): Promise<number> {
   const { clients, keyKind = 'IPv4', earlierHits = 1 } = scenario;
   const consume = await limiterOf(contender, scenario);
   const keyOf = (id: number) => fresh(KEY_KINDS[keyKind](id));
-  const kept = scenario.reusesStrings ? Array.from({ length: clients }, (_, id) => keyOf(id)) : undefined;
+  const kept = scenario.reusesStrings
+    ? Array.from({ length: clients }, (_, id) => keyOf(id))
+    : undefined;
   const realNow = Date.now;
   for (let hit = earlierHits - 1; hit >= 0; hit--) {
     if (hit > 0) Date.now = () => realNow() - Math.floor((hit * WINDOW_MS * 0.9) / earlierHits);
@@ -108,9 +122,15 @@ function row(title: string, scenario: Scenario, targetRatio?: number): Row {
   };
 }
 
-const SIZES = [[1, 1], [10_000, 2], [1_000_000, 4]];
+const SIZES = [
+  [1, 1],
+  [10_000, 2],
+  [1_000_000, 4],
+];
 const bySize = (title: string, scenario: Omit<Scenario, 'clients'>, hasTarget: boolean) =>
-  SIZES.map(([clients, target]) => row(title, { ...scenario, clients }, hasTarget ? target : undefined));
+  SIZES.map(([clients, target]) =>
+    row(title, { ...scenario, clients }, hasTarget ? target : undefined),
+  );
 const clients = 10_000;
 
 export const rows: Row[] = [

@@ -4,7 +4,13 @@ import { RedisStore } from 'rate-limit-redis';
 import { RateLimiterRedis } from 'rate-limiter-flexible';
 import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
-import { freePort, HOST, startProgram, startRedis, startWorker } from '../../scripts/lib/servers.mjs';
+import {
+  freePort,
+  HOST,
+  startProgram,
+  startRedis,
+  startWorker,
+} from '../../scripts/lib/servers.mjs';
 import { fresh, KEY_KINDS, randomSource } from '../lib/keys.ts';
 import { count, OURS, type Row } from '../lib/row.ts';
 import { throughput } from '../lib/timing.ts';
@@ -20,17 +26,27 @@ const LIMITERS: Record<string, (client: Redis, limit: number) => Promise<Consume
       console.error(error);
       process.exit(1);
     };
-    const limiter = createLimiter({ name: 'bench', store: redisStore(client), limit, window: '60s', onError });
+    const limiter = createLimiter({
+      name: 'bench',
+      store: redisStore(client),
+      limit,
+      window: '60s',
+      onError,
+    });
     return (key) => limiter.consume(key);
   },
   async 'rate-limit-redis'(client) {
-    const store = new RedisStore({ sendCommand: (name: string, ...args: string[]) => client.call(name, ...args) as never });
+    const store = new RedisStore({
+      sendCommand: (name: string, ...args: string[]) => client.call(name, ...args) as never,
+    });
     await store.init({ windowMs: 60_000 } as never);
     return (key) => store.increment(key);
   },
   async 'rate-limiter-flexible'(storeClient, points) {
     const limiter = new RateLimiterRedis({ storeClient, points, duration: 60 });
-    return points === NO_LIMIT ? (key) => limiter.consume(key) : (key) => limiter.consume(key).catch(Object);
+    return points === NO_LIMIT
+      ? (key) => limiter.consume(key)
+      : (key) => limiter.consume(key).catch(Object);
   },
 };
 const contenders = Object.keys(LIMITERS);
@@ -54,7 +70,9 @@ function redisRow(inFlight: number, keys: number, delayMs: number, targetRatio?:
     async measure(contender) {
       const consume = await LIMITERS[contender](await connectTo(delayMs), NO_LIMIT);
       const random = randomSource();
-      const pool = Array.from({ length: 1 << 18 }, () => fresh(KEY_KINDS.IPv4(Math.floor(random() * keys))));
+      const pool = Array.from({ length: 1 << 18 }, () =>
+        fresh(KEY_KINDS.IPv4(Math.floor(random() * keys))),
+      );
       let next = 0;
       return throughput(inFlight, 2000, () => consume(pool[next++ % pool.length]));
     },
@@ -78,7 +96,9 @@ function durableObjectRow(keys: number): Row {
     contenders: [OURS, 'plain counter'],
     async measure(contender) {
       const { url } = await startWorker(join(programs, 'counter-worker'));
-      const query = Array.from({ length: PER_REQUEST }, (_, index) => `key=${index % keys}`).join('&');
+      const query = Array.from({ length: PER_REQUEST }, (_, index) => `key=${index % keys}`).join(
+        '&',
+      );
       const requests = await throughput(2, 3000, async () => {
         const { ok } = await fetch(`${url}/${contender}?${query}`);
         if (!ok) throw new Error('The Durable Object failed');
@@ -95,7 +115,13 @@ export const rows: Row[] = [
   redisRow(64, 1, 5),
   redisRow(64, 10_000, 5),
   redisRow(1, 10_000, 5),
-  { title: 'Redis calls while a refused client keeps sending', unit: 'per 100', contenders, measure: storeCallsPer100, targetMost: 1 },
+  {
+    title: 'Redis calls while a refused client keeps sending',
+    unit: 'per 100',
+    contenders,
+    measure: storeCallsPer100,
+    targetMost: 1,
+  },
   durableObjectRow(1),
   durableObjectRow(32),
 ];

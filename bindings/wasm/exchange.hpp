@@ -54,7 +54,8 @@ Object* object_at(Handle handle) {
 template <class Object, class... Arguments>
 Handle create(Arguments&&... arguments) {
   void* block = std::malloc(sizeof(Object));
-  return block == nullptr ? 0 : handle_of(new (block) Object(std::forward<Arguments>(arguments)...));
+  return block == nullptr ? 0
+                          : handle_of(new (block) Object(std::forward<Arguments>(arguments)...));
 }
 
 template <class Object>

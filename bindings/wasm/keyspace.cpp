@@ -25,7 +25,9 @@ struct Holder {
 keyspace::Reply reply;
 ByteWriter argument_views;
 
-Database& database_of(Handle holder) { return *object_at<Database>(object_at<Holder>(holder)->database); }
+Database& database_of(Handle holder) {
+  return *object_at<Database>(object_at<Holder>(holder)->database);
+}
 
 Millis clock_ms() { return whole(exchange.numbers[0]); }
 
@@ -67,7 +69,8 @@ int describe_commands() {
 Handle execute(Handle holder, Handle command, Handle address, std::size_t count, int only_checks) {
   argument_views.reset();
   const std::span args(
-      reinterpret_cast<std::string_view*>(argument_views.extend(count * sizeof(std::string_view))), count);
+      reinterpret_cast<std::string_view*>(argument_views.extend(count * sizeof(std::string_view))),
+      count);
   if (argument_views.failed()) return 0;
   const char* next = object_at<const char>(address);
   for (std::string_view& arg : args) {

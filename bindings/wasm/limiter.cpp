@@ -17,7 +17,9 @@ Handle create_store(std::size_t max_bytes) {
   return create<MemoryStore>(hash_key_from_host(), max_bytes);
 }
 
-void set_max_bytes(Handle store, std::size_t max_bytes) { store_at(store).set_max_bytes(max_bytes); }
+void set_max_bytes(Handle store, std::size_t max_bytes) {
+  store_at(store).set_max_bytes(max_bytes);
+}
 
 double shape_id(std::size_t text_bytes) {
   return static_cast<double>(limiter::shape_id(text_between(0, text_bytes)));
@@ -48,7 +50,8 @@ int apply(Handle handle, int action, std::size_t count) {
     key_start = key_end;
     targets[index] = {.table = table_of(fields), .fingerprint = fingerprint};
   }
-  const Fault fault = store.apply(static_cast<Action>(action), clock_ms(), {steps.data(), count}, targets, verdicts);
+  const Fault fault = store.apply(static_cast<Action>(action), clock_ms(), {steps.data(), count},
+                                  targets, verdicts);
   if (fault != Fault::kNone) return -static_cast<int>(fault);
   for (std::size_t index = 0; index < count; ++index) {
     write_verdict(fields_of(index) + kVerdict, verdicts[index]);

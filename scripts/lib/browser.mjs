@@ -13,11 +13,20 @@ export const browserPath =
 
 export function launchBrowser() {
   if (!browserPath) throw new Error('No Chromium or Chrome was found on PATH');
-  return chromium.launch({ executablePath: browserPath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({
+    executablePath: browserPath,
+    args: ['--disable-gpu', '--disable-quic'],
+  });
 }
 
 /** @type {Record<string, string>} */
-const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css', '.svg': 'image/svg+xml', '.json': 'application/json' };
+const TYPES = {
+  '.html': 'text/html',
+  '.js': 'text/javascript',
+  '.css': 'text/css',
+  '.svg': 'image/svg+xml',
+  '.json': 'application/json',
+};
 
 /** Serves a folder as a plain static host would, under a sub-path.
  * @param {string} folder @param {Record<string, string>} [headers] */

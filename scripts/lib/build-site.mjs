@@ -10,7 +10,14 @@ export async function buildSite() {
   rmSync(outdir, { recursive: true, force: true });
   await build({
     absWorkingDir: join(root, 'web'),
-    entryPoints: ['index.html', 'icon.svg', 'host.json', 'style.css', 'main.tsx', 'flood/worker.ts'],
+    entryPoints: [
+      'index.html',
+      'icon.svg',
+      'host.json',
+      'style.css',
+      'main.tsx',
+      'flood/worker.ts',
+    ],
     loader: { '.html': 'copy', '.svg': 'copy', '.json': 'copy' },
     outdir,
     bundle: true,

@@ -34,7 +34,11 @@ export function scratchFolder() {
  * @param {string} program @param {string[]} args @param {RegExp} ready
  * @param {import('node:child_process').SpawnOptions} [options] */
 export async function startProgram(program, args, ready, options = {}) {
-  const child = spawn(program, args, { ...options, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(program, args, {
+    ...options,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const exited = once(child, 'close');
   /** @param {NodeJS.Signals} name */
   const signal = (name) => {
@@ -74,7 +78,17 @@ export async function startRedis({ flavour = 'redis', port, folder, args = [] } 
   const chosen = port ?? (await freePort());
   const server = await startProgram(
     pinnedProgram(flavour, `${flavour}-server`),
-    ['--bind', HOST, '--port', `${chosen}`, '--save', '', '--dir', folder ?? scratchFolder(), ...args],
+    [
+      '--bind',
+      HOST,
+      '--port',
+      `${chosen}`,
+      '--save',
+      '',
+      '--dir',
+      folder ?? scratchFolder(),
+      ...args,
+    ],
     /Ready to accept connections/,
   );
   return { ...server, port: chosen };
@@ -84,6 +98,15 @@ export async function startRedis({ flavour = 'redis', port, folder, args = [] } 
 export async function startWorker(folder, stateFolder = scratchFolder()) {
   const port = await freePort();
   const options = ['--ip', HOST, '--port', `${port}`, '--inspector-port', `${await freePort()}`];
-  const args = ['dev', ...options, '--persist-to', stateFolder, '--show-interactive-dev-session=false'];
-  return { ...(await startProgram('wrangler', args, /Ready on/, { cwd: folder })), url: `http://${HOST}:${port}` };
+  const args = [
+    'dev',
+    ...options,
+    '--persist-to',
+    stateFolder,
+    '--show-interactive-dev-session=false',
+  ];
+  return {
+    ...(await startProgram('wrangler', args, /Ready on/, { cwd: folder })),
+    url: `http://${HOST}:${port}`,
+  };
 }

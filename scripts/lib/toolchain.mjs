@@ -77,3 +77,8 @@ export function activateToolchain() {
     );
   }
 }
+
+/** Done once beforehand, as test files run side by side. */
+export function installTestPrograms() {
+  for (const set of /** @type {const} */ (['runtimes', 'redis', 'valkey'])) prefixOf(set);
+}

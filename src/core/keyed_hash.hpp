@@ -15,7 +15,7 @@ struct HashKey {
 template <class Word>
 Word load_little_endian(const char* bytes) {
   static_assert(std::endian::native == std::endian::little);
-  Word word = 0;
+  Word word{};
   std::memcpy(&word, bytes, sizeof word);
   return word;
 }

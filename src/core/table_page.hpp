@@ -72,7 +72,9 @@ struct TablePage {
     for (std::uint32_t index = 0; index < gathered; ++index) place(entries[index]);
   }
 
-  void note_expiry(Millis expiry_ms) { earliest_expiry_ms = std::min(earliest_expiry_ms, expiry_ms); }
+  void note_expiry(Millis expiry_ms) {
+    earliest_expiry_ms = std::min(earliest_expiry_ms, expiry_ms);
+  }
 };
 
 }  // namespace tidegate

@@ -59,7 +59,9 @@ struct LedgerAllocator {
   Value* allocate(std::size_t count) {
     return static_cast<Value*>(ledger->allocate(count * sizeof(Value)));
   }
-  void deallocate(Value* block, std::size_t count) { ledger->release(block, count * sizeof(Value)); }
+  void deallocate(Value* block, std::size_t count) {
+    ledger->release(block, count * sizeof(Value));
+  }
   friend bool operator==(const LedgerAllocator&, const LedgerAllocator&) = default;
 };
 
@@ -76,11 +78,11 @@ class Collection {
       return left.member->name() < right.member->name();
     }
   };
-  using Ranking = boost::multi_index_container<
-      Ranked,
-      boost::multi_index::indexed_by<
-          boost::multi_index::ranked_unique<boost::multi_index::identity<Ranked>>>,
-      LedgerAllocator<Ranked>>;
+  using Ranking =
+      boost::multi_index_container<Ranked,
+                                   boost::multi_index::indexed_by<boost::multi_index::ranked_unique<
+                                       boost::multi_index::identity<Ranked>>>,
+                                   LedgerAllocator<Ranked>>;
 
   struct Deleter {
     void operator()(Collection* collection) const;

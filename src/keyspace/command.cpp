@@ -9,8 +9,8 @@ namespace tidegate::keyspace {
 
 std::span<const CommandGroup* const> command_groups() {
   static constexpr std::array kGroups{
-      &kStringCommands, &kCounterCommands,   &kKeyCommands,
-      &kExpiryCommands, &kHashCommands,      &kSetCommands,
+      &kStringCommands,    &kCounterCommands,        &kKeyCommands,
+      &kExpiryCommands,    &kHashCommands,           &kSetCommands,
       &kSortedSetCommands, &kSortedSetRangeCommands, &kAlgebraCommands};
   return kGroups;
 }
@@ -34,7 +34,8 @@ bool check(const Command& command, Arguments args, Database& database, Reply& re
                          "ERR string exceeds maximum allowed size (64 MiB)");
 }
 
-void execute(const Command& command, Arguments args, Database& database, Millis now_ms, Reply& reply) {
+void execute(const Command& command, Arguments args, Database& database, Millis now_ms,
+             Reply& reply) {
   if (!check(command, args, database, reply)) return;
   database.begin_command(now_ms);
   command.run({.name = command.name, .args = args, .database = database, .reply = reply});

@@ -41,7 +41,8 @@ const Command* find_command(std::string_view name);
 
 // Resets the reply, and gives it the error that Redis would raise on queueing the command, if any.
 bool check(const Command& command, Arguments args, Database& database, Reply& reply);
-void execute(const Command& command, Arguments args, Database& database, Millis now_ms, Reply& reply);
+void execute(const Command& command, Arguments args, Database& database, Millis now_ms,
+             Reply& reply);
 void fail_unknown(std::string_view name, Arguments args, Reply& reply);
 
 }  // namespace tidegate::keyspace

@@ -12,8 +12,9 @@ Entry* Database::reserve(const Key& key, std::size_t value_bytes) {
   Entry* entry = find(key);
   if (entry == nullptr) return insert(key, value_bytes);
   if (value_bytes <= entry->capacity) return entry;
-  const std::size_t growth = MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value_bytes)) -
-                             MemoryBudget::footprint(entry->block_bytes());
+  const std::size_t growth =
+      MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value_bytes)) -
+      MemoryBudget::footprint(entry->block_bytes());
   return afford(growth) ? resize(key, value_bytes) : nullptr;
 }
 
@@ -30,8 +31,9 @@ Entry* Database::insert(const Key& key, std::size_t value_bytes) {
       return nullptr;
     }
   }
-  auto* entry = new (block) Entry{.key_size = static_cast<std::uint32_t>(key.text.size()) & 0xffffff,
-                                  .capacity = static_cast<std::uint32_t>(value_bytes)};
+  auto* entry =
+      new (block) Entry{.key_size = static_cast<std::uint32_t>(key.text.size()) & 0xffffff,
+                        .capacity = static_cast<std::uint32_t>(value_bytes)};
   std::ranges::copy(key.text, entry->key_data());
   table_.insert({.hash = key.hash, .entry = entry, .used_tick = tick_});
   return entry;

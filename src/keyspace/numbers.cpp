@@ -65,7 +65,8 @@ std::string_view format_score(double value, ShortText& buffer) {
   ShortText shortest;
   char* const begin = shortest.data();
   const char* end =
-      std::to_chars(begin, begin + shortest.size(), std::abs(value), std::chars_format::scientific).ptr;
+      std::to_chars(begin, begin + shortest.size(), std::abs(value), std::chars_format::scientific)
+          .ptr;
   std::string_view power(begin, end);
   const std::string_view mantissa = take_until(power, 'e');
   const int magnitude = parse_decimal<int>(power.substr(1)).value_or(0);
@@ -117,7 +118,8 @@ std::optional<Wide> parse_wide(std::string_view text) {
 }
 
 std::string_view format_wide(Wide value, WideText& buffer) {
-  std::string_view text(buffer.data(), std::snprintf(buffer.data(), buffer.size(), "%.17Lf", value));
+  std::string_view text(buffer.data(),
+                        std::snprintf(buffer.data(), buffer.size(), "%.17Lf", value));
   text = text.substr(0, text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.remove_suffix(1);
   return text == "-0" ? "0" : text;

@@ -16,7 +16,8 @@ void Request::fail_arity() const {
   reply.fail({"ERR wrong number of arguments for '", name, "' command"});
 }
 
-std::int64_t Request::at_least(std::int64_t least, std::size_t index, std::string_view error) const {
+std::int64_t Request::at_least(std::int64_t least, std::size_t index,
+                               std::string_view error) const {
   const std::int64_t value = integer(index, error);
   return require(value >= least, error) ? value : 0;
 }
@@ -24,8 +25,9 @@ std::int64_t Request::at_least(std::int64_t least, std::size_t index, std::strin
 Entry* Request::find(const Key& key, Type type) const {
   Entry* entry = database.find(key);
   const bool fits = entry == nullptr || entry->type == type;
-  return require(fits, "WRONGTYPE Operation against a key holding the wrong kind of value") ? entry
-                                                                                           : nullptr;
+  return require(fits, "WRONGTYPE Operation against a key holding the wrong kind of value")
+             ? entry
+             : nullptr;
 }
 
 Collection* Request::members(const Key& key, Type type) const {
@@ -52,7 +54,8 @@ bool Request::put_string(const Key& key, std::string_view value, Millis expiry_m
   if (entry == nullptr || value.size() > entry->capacity) {
     // At the cap, a collection pays for a string that takes its place.
     const Collection* old = entry == nullptr ? nullptr : entry->collection();
-    const std::size_t bytes = MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value.size()));
+    const std::size_t bytes =
+        MemoryBudget::footprint(Entry::block_bytes(key.text.size(), value.size()));
     if (old != nullptr && old->used_bytes() >= MemoryBudget::footprint(value.size()) &&
         MemoryBudget(bytes).can_allocate(bytes)) {
       entry->take_collection();

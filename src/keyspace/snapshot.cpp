@@ -19,11 +19,14 @@ bool is_sound(Type type, std::string_view value) {
 // Null if memory is short, and also if the members are only to be skipped.
 Collection::Owned read_members(ByteReader& in, Type type, Database* database) {
   // A member takes at least two bytes.
-  auto left = static_cast<std::size_t>(in.read_varint(static_cast<std::int64_t>(in.rest().size() / 2)));
+  auto left =
+      static_cast<std::size_t>(in.read_varint(static_cast<std::int64_t>(in.rest().size() / 2)));
   in.require(left != 0);
   Collection::Owned members;
-  if (database != nullptr) members = Collection::create(type, database->budget(), database->hash_key());
-  if (members && database->budget().can_allocate(members->growth_bytes(left))) members->reserve(left);
+  if (database != nullptr)
+    members = Collection::create(type, database->budget(), database->hash_key());
+  if (members && database->budget().can_allocate(members->growth_bytes(left)))
+    members->reserve(left);
   for (; left != 0 && !in.failed(); --left) {
     const std::string_view name = in.read_sized();
     const std::string_view value = in.read_sized();
@@ -39,7 +42,8 @@ Fault read_entry(ByteReader& in, Database& database) {
   const Millis stored_ms = in.read_varint(kNever);
   const Millis expiry_ms = stored_ms == 0 ? kNever : stored_ms;
   const bool is_live = expiry_ms > database.now_ms();
-  in.require(type != Type::kNone && key.text.size() <= kMaxKeyBytes && database.find(key) == nullptr);
+  in.require(type != Type::kNone && key.text.size() <= kMaxKeyBytes &&
+             database.find(key) == nullptr);
   const bool is_string = type == Type::kString;
   const std::string_view text = is_string ? in.read_sized() : "";
   in.require(text.size() <= kMaxValueBytes);

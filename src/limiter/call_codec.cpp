@@ -8,7 +8,9 @@
 namespace tidegate::limiter {
 namespace {
 
-bool names_a_hold(Action action) { return action == Action::kSettle || action == Action::kRollBack; }
+bool names_a_hold(Action action) {
+  return action == Action::kSettle || action == Action::kRollBack;
+}
 
 void write_step(ByteWriter& out, const Step& step, Action action) {
   out.write_varint(static_cast<std::uint64_t>(step.algorithm));

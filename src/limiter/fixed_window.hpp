@@ -6,7 +6,8 @@ namespace tidegate::limiter {
 
 // One segment, opened by the first hit. It ends a window later, or at a calendar boundary.
 struct FixedWindow : Window {
-  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
+                                              Millis now_ms) {
     if (!state.has_charges()) state.append({.ends_ms = window_end(step, now_ms), .count = 0});
     add_to_newest(state, units);
     return state.newest().ends_ms;

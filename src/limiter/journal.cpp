@@ -27,12 +27,14 @@ bool Journal::replay_entry(std::string_view entry, std::string_view own_id, Byte
   std::array<Verdict, kMaxRules> latest;
   while (!calls.empty()) {
     std::string_view run = take_until(calls, ',');
-    if (!decode(take_until(run, '*'), [this](ByteReader& in) { read_call(in, call_); })) return false;
+    if (!decode(take_until(run, '*'), [this](ByteReader& in) { read_call(in, call_); }))
+      return false;
     const auto repeats = run.empty() ? 1 : parse_decimal<std::uint32_t>(run).value_or(0);
     if (repeats == 0 || repeats > kMaxRepeats) return false;
     summary_.call_count += repeats;
     for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
-      const bool changed = record_.apply(call_, call_id += 2, static_cast<Millis>(*time_ms), latest);
+      const bool changed =
+          record_.apply(call_, call_id += 2, static_cast<Millis>(*time_ms), latest);
       if (!is_own) continue;
       summary_.changed_state = summary_.changed_state || changed;
       verdicts.write_raw(
@@ -46,7 +48,8 @@ Fault Journal::replay(std::string_view text, std::string_view own_id, ByteWriter
   summary_ = {};
   bool is_intact = text.ends_with(';') &&
                    decode(take_until(text, ';'), [this](ByteReader& in) { record_.read(in); });
-  while (is_intact && !text.empty()) is_intact = replay_entry(take_until(text, ';'), own_id, verdicts);
+  while (is_intact && !text.empty())
+    is_intact = replay_entry(take_until(text, ';'), own_id, verdicts);
   if (binary_.failed() || verdicts.failed()) return Fault::kOutOfMemory;
   return is_intact ? Fault::kNone : Fault::kDamaged;
 }

@@ -52,7 +52,8 @@ Fault MemoryStore::apply(Action action, Millis clock_ms, std::span<const Step> s
   transition(operation, steps, states, verdicts);
   // Each slot is found again, as storing one state may move any other.
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    const Fault fault = store(operation, targets[index], slot_of(index), states[index], verdicts[index]);
+    const Fault fault =
+        store(operation, targets[index], slot_of(index), states[index], verdicts[index]);
     if (fault != Fault::kNone) return fault;
   }
   return Fault::kNone;

@@ -82,7 +82,8 @@ class MemoryStore {
   [[gnu::always_inline]] Fault store(const Operation& operation, const Target& target,
                                      StateSlot* slot, const State& state, const Verdict& verdict) {
     if (!verdict.changed_state) {
-      const bool is_refusal = verdict.reason == Reason::kLimited && operation.action != Action::kPeek;
+      const bool is_refusal =
+          verdict.reason == Reason::kLimited && operation.action != Action::kPeek;
       if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
       return Fault::kNone;
     }
@@ -95,7 +96,9 @@ class MemoryStore {
     return write(Target(target), copy) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
-  [[nodiscard]] std::span<RuleTable* const> tables() const { return {tables_.data(), table_count_}; }
+  [[nodiscard]] std::span<RuleTable* const> tables() const {
+    return {tables_.data(), table_count_};
+  }
   [[nodiscard]] RuleTable* find_table(std::uint64_t shape_id) const;
   [[nodiscard]] RuleTable& largest_table() const;
   [[gnu::noinline]] void sweep_next();

@@ -38,9 +38,11 @@ Record::Entry* Record::find(std::uint64_t shape_id, Algorithm algorithm) {
 Record::Entry& Record::add(std::uint64_t shape_id, Algorithm algorithm) {
   Entry& entry = entry_count_ < kMaxShapes
                      ? entries_[entry_count_++]
-                     : *std::ranges::min_element(entries_, {}, [](const Entry& candidate) {
-                         return std::pair(candidate.state.expiry_ms(), candidate.shape_id);
-                       });
+                     : *std::ranges::min_element(
+                           entries_, {},
+                           [](const Entry& candidate) {
+                             return std::pair(candidate.state.expiry_ms(), candidate.shape_id);
+                           });
   entry.shape_id = shape_id;
   entry.algorithm = algorithm;
   return entry;

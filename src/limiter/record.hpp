@@ -18,7 +18,8 @@ class Record {
   void write(ByteWriter& out) const;
 
   // Returns whether any state changed.
-  bool apply(const Call& call, std::uint32_t id, Millis store_clock_ms, std::span<Verdict> verdicts);
+  bool apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
+             std::span<Verdict> verdicts);
 
   // How long after the latest call's own clock the record still matters.
   [[nodiscard]] Millis lifetime_ms() const;

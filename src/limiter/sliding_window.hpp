@@ -9,7 +9,8 @@ namespace tidegate::limiter {
 //
 // A concurrency rule counts its holds in the same way, and refunds each in full when it is settled.
 struct SlidingWindow : Window {
-  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
+                                              Millis now_ms) {
     const Millis ends_ms = now_ms + step.window_ms;
     if (joins_newest(state, step, ends_ms)) {
       state.newest().ends_ms = std::max(state.newest().ends_ms, ends_ms);

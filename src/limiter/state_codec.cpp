@@ -25,7 +25,8 @@ void read_state(ByteReader& in, Algorithm algorithm, State& state) {
     field = static_cast<Field>(in.read_varint(std::numeric_limits<Field>::max()));
   };
   const bool is_bucket = algorithm == Algorithm::kTokenBucket;
-  const bool slides = algorithm == Algorithm::kSlidingWindow || algorithm == Algorithm::kConcurrency;
+  const bool slides =
+      algorithm == Algorithm::kSlidingWindow || algorithm == Algorithm::kConcurrency;
   StateHead& head = state.head = {};
   head.blocked_until_ms = in.read_varint(kMaxSafeInteger);
   if (head.blocked_until_ms != 0) read_into(head.is_lockout);

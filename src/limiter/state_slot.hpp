@@ -77,7 +77,9 @@ struct StateSlot {
   }
 
  private:
-  [[nodiscard]] Millis packed_end_ms() const { return static_cast<Millis>(bits >> (64 - kEndBits)); }
+  [[nodiscard]] Millis packed_end_ms() const {
+    return static_cast<Millis>(bits >> (64 - kEndBits));
+  }
   [[nodiscard]] StateHead* head() const {
     return std::bit_cast<StateHead*>(static_cast<std::uintptr_t>(bits >> 8));
   }

@@ -18,7 +18,9 @@ inline constexpr std::size_t kMaxRules = 16;
 // Names a rule's counts in stored data. `shape` spells out its name, algorithm and window, so rules
 // that differ only in limit share their counts.
 inline constexpr std::int64_t kMaxShapeId = (std::int64_t{1} << 42) - 1;
-inline std::uint64_t shape_id(std::string_view shape) { return keyed_hash({}, shape) & kMaxShapeId; }
+inline std::uint64_t shape_id(std::string_view shape) {
+  return keyed_hash({}, shape) & kMaxShapeId;
+}
 
 // The values of these three enums are stored, and mirrored in bindings/js/runtime/limiter-core.ts.
 enum class Algorithm : std::uint8_t {

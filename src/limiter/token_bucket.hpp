@@ -19,7 +19,8 @@ struct TokenBucket {
     return now_ms + divide_up(excess, state.head.bucket_limit);
   }
 
-  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+  [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
+                                              Millis now_ms) {
     const Ticks total = debt(state, now_ms) + (Ticks{units} * step.window_ms);
     // Open holds work out what is left of them from their own rate, which a faster one falsifies.
     if (step.limit > state.head.bucket_limit && state.has_charges()) {

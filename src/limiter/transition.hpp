@@ -25,17 +25,21 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
   return instant_ms > operation.now_ms ? instant_ms - operation.now_ms + operation.lag_ms : 0;
 }
 
-[[gnu::always_inline]] inline Millis charge(State& state, const Step& step, Units units, Millis now_ms) {
+[[gnu::always_inline]] inline Millis charge(State& state, const Step& step, Units units,
+                                            Millis now_ms) {
   if (units == 0) return 0;
-  return with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) { return rule.charge(state, step, units, now_ms); });
+  return with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) {
+    return rule.charge(state, step, units, now_ms);
+  });
 }
 
 // Whether this rule alone would let the step pass. A first refusal may start a lockout.
-[[gnu::always_inline]] inline Verdict judge(const Operation& operation, const Step& step, State& state) {
+[[gnu::always_inline]] inline Verdict judge(const Operation& operation, const Step& step,
+                                            State& state) {
   const Millis now_ms = operation.now_ms;
   const bool is_blocked = state.head.blocked_until_ms > now_ms;
-  const Units left =
-      with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) { return rule.remaining(state, step, now_ms); });
+  const Units left = with_algorithm(
+      step, [&] [[gnu::always_inline]] (auto rule) { return rule.remaining(state, step, now_ms); });
   Verdict verdict;
   verdict.remaining = is_blocked || step.limit == 0 ? 0 : std::max<Units>(left, 0);
   if (step.limit == 0 || step.cost > step.capacity) {
@@ -48,10 +52,12 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
   verdict.reason = is_blocked ? Reason::kBlocked : Reason::kLimited;
   Millis passes_ms = state.head.blocked_until_ms;
   if (step.cost > left) {
-    passes_ms = std::max(
-        passes_ms, with_algorithm(step, [&](auto rule) { return rule.fits_at(state, step, now_ms); }));
+    passes_ms = std::max(passes_ms, with_algorithm(step, [&](auto rule) {
+                           return rule.fits_at(state, step, now_ms);
+                         }));
   }
-  const bool may_lock = operation.action == Action::kConsume || operation.action == Action::kReserve;
+  const bool may_lock =
+      operation.action == Action::kConsume || operation.action == Action::kReserve;
   if (may_lock && !is_blocked && step.block_ms > 0) {
     // Lasting until the call fits, the lockout cannot be restarted by retries of that call.
     passes_ms = std::max(passes_ms, now_ms + step.block_ms);
@@ -66,7 +72,8 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
 
 inline constexpr auto kUncountedHolds = std::numeric_limits<std::uint16_t>::max();
 
-[[gnu::always_inline]] inline void admit(const Operation& operation, const Step& step, State& state, Verdict& verdict) {
+[[gnu::always_inline]] inline void admit(const Operation& operation, const Step& step, State& state,
+                                         Verdict& verdict) {
   if (step.cost == 0) return;
   verdict.ticket.mark_ms = charge(state, step, step.cost, operation.now_ms);
   verdict.remaining -= step.cost;
@@ -80,7 +87,8 @@ inline constexpr auto kUncountedHolds = std::numeric_limits<std::uint16_t>::max(
 inline bool settle(const Operation& operation, const Step& step, State& state) {
   const bool undoes = operation.action == Action::kRollBack;
   const Units final_cost = undoes || step.algorithm == Algorithm::kConcurrency ? 0 : step.cost;
-  const bool is_open = state.head.open_holds != 0 && step.ticket.generation == state.head.generation;
+  const bool is_open =
+      state.head.open_holds != 0 && step.ticket.generation == state.head.generation;
   if (is_open) {
     if (final_cost < step.reserved) {
       with_algorithm(step, [&](auto rule) {
@@ -124,8 +132,9 @@ inline bool refuses(const Step& step, const Verdict& verdict) {
 
 // Applies one operation to the states of its rules, charging all of them or none. It is inlined so
 // that a caller with one rule of a known kind gets straight-line code.
-[[gnu::always_inline]] inline void transition(const Operation& operation, std::span<const Step> steps,
-                       std::span<State> states, std::span<Verdict> verdicts) {
+[[gnu::always_inline]] inline void transition(const Operation& operation,
+                                              std::span<const Step> steps, std::span<State> states,
+                                              std::span<Verdict> verdicts) {
   const bool is_request = operation.action <= Action::kPeek;
   bool admits = is_request && operation.action != Action::kPeek;
   for (std::size_t index = 0; index < steps.size(); ++index) {
@@ -152,7 +161,8 @@ inline std::size_t deciding_rule(std::span<const Step> steps, std::span<const Ve
   const auto severity = [&](std::size_t index) {
     const Step& step = steps[index];
     const Verdict& verdict = verdicts[index];
-    if (verdict.reason != Reason::kOk) return std::pair(step.dry_run ? 2 : 3, verdict.retry_after_ms);
+    if (verdict.reason != Reason::kOk)
+      return std::pair(step.dry_run ? 2 : 3, verdict.retry_after_ms);
     return std::pair(step.dry_run ? 0 : 1, -(verdict.remaining / std::max<Units>(step.cost, 1)));
   };
   std::size_t deciding = 0;

@@ -29,7 +29,8 @@ struct Window {
     return now_ms;
   }
 
-  // The mark is when the charge would leave on its own. It is in the first segment that lasts so long.
+  // The mark is when the charge would leave on its own. It is in the first segment that lasts so
+  // long.
   static void refund(State& state, const Step& step, Units units, Millis now_ms) {
     if (step.ticket.mark_ms <= now_ms) return;
     for (std::size_t index = 0; index < state.head.segment_count; ++index) {

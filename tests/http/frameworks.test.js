@@ -24,29 +24,39 @@ function fetchHandler(request) {
   const path = new URL(request.url).pathname.slice(1);
   if (path === '302') return Response.redirect('http://localhost/', 302);
   if (path !== 'stream') return new Response('done', { status: Number(path) });
-  return new Response(new ReadableStream({ start: (controller) => controller.enqueue(Buffer.from('started')) }));
+  return new Response(
+    new ReadableStream({ start: (controller) => controller.enqueue(Buffer.from('started')) }),
+  );
 }
 
 const SERVERS = {
   'node:http'(options) {
     const limit = rateLimit(options);
     return createServer((request, response) =>
-      limit(request, response, (error) => (error ? response.writeHead(500).end() : nodeHandler(request, response))),
+      limit(request, response, (error) =>
+        error ? response.writeHead(500).end() : nodeHandler(request, response),
+      ),
     );
   },
-  Express: (options) => createServer(express().set('env', 'test').use(rateLimit(options), nodeHandler)),
+  Express: (options) =>
+    createServer(express().set('env', 'test').use(rateLimit(options), nodeHandler)),
   async Fastify(options) {
     const app = fastify();
     await app.register(fastifyPlugin, options);
-    app.get('/:path', (request, reply) => reply.send(fetchHandler({ url: `http://localhost${request.url}` })));
+    app.get('/:path', (request, reply) =>
+      reply.send(fetchHandler({ url: `http://localhost${request.url}` })),
+    );
     await app.ready();
     return app.server;
   },
   Hono(options) {
     const app = new Hono().onError((_, context) => context.text('', 500)).use(honoLimit(options));
-    return createAdaptorServer({ fetch: app.all('*', (context) => fetchHandler(context.req.raw)).fetch });
+    return createAdaptorServer({
+      fetch: app.all('*', (context) => fetchHandler(context.req.raw)).fetch,
+    });
   },
-  'a Fetch handler': (options) => createAdaptorServer({ fetch: withRateLimit(fetchHandler, options) }),
+  'a Fetch handler': (options) =>
+    createAdaptorServer({ fetch: withRateLimit(fetchHandler, options) }),
 };
 
 for (const [framework, makeServer] of Object.entries(SERVERS)) {
@@ -54,7 +64,8 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
     const server = await makeServer(options);
     const port = await listen(server);
     t.after(() => server.close().closeAllConnections());
-    const get = (path, init) => fetch(`http://${HOST}:${port}/${path}`, { redirect: 'manual', ...init });
+    const get = (path, init) =>
+      fetch(`http://${HOST}:${port}/${path}`, { redirect: 'manual', ...init });
     const statuses = async (paths, init = () => ({})) => {
       const seen = [];
       for (const [index, path] of paths.entries()) seen.push((await get(path, init(index))).status);
@@ -68,7 +79,10 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
     t.mock.method(console, 'warn', () => {});
     const { get, statuses } = await serve(t, { limit: 3, window: '60s' });
     const redirect = await get(302);
-    assert.deepEqual([redirect.status, redirect.headers.get('ratelimit')], [302, '"default";r=2;t=60']);
+    assert.deepEqual(
+      [redirect.status, redirect.headers.get('ratelimit')],
+      [302, '"default";r=2;t=60'],
+    );
     assert.deepEqual(await statuses([200, 200, 200], forged), [200, 200, 429]);
     const refusal = await get(200);
     assert.ok(refusal.headers.get('retry-after') > 50);
@@ -80,15 +94,28 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
   test(`${framework}: works behind a proxy, with lists and a store`, async (t) => {
     const store = redisStore((await redisFor(t)).client);
     const lists = { trustProxy: 1, deny: ['198.51.100.2'], exempt: ['198.51.100.3'] };
-    const { statuses } = await serve(t, { name: 'app', store, timeout: '20s', limit: 1, window: '60s', ...lists });
-    assert.deepEqual(await statuses(Array(8).fill(200), (index) => forged(index >> 1)), [200, 429, 200, 429, 403, 403, 200, 200]);
+    const { statuses } = await serve(t, {
+      name: 'app',
+      store,
+      timeout: '20s',
+      limit: 1,
+      window: '60s',
+      ...lists,
+    });
+    assert.deepEqual(
+      await statuses(Array(8).fill(200), (index) => forged(index >> 1)),
+      [200, 429, 200, 429, 403, 403, 200, 200],
+    );
     assert.deepEqual(await statuses([200]), [400]);
   });
 
   test(`${framework}: countIf gives the charge back`, async (t) => {
     const countIf = (response) => (response.statusCode ?? response.status) === 401;
     const { statuses } = await serve(t, { limit: 2, window: '60s', countIf });
-    assert.deepEqual(await statuses([200, 200, 401, 200, 401, 200]), [200, 200, 401, 200, 401, 429]);
+    assert.deepEqual(
+      await statuses([200, 200, 401, 200, 401, 200]),
+      [200, 200, 401, 200, 401, 429],
+    );
   });
 
   test(`${framework}: a hold lasts until the response ends or the client leaves`, async (t) => {
@@ -107,10 +134,21 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
   test(`${framework}: a failing key function is a 500, and onLimited builds the refusal`, async (t) => {
     t.mock.method(console, 'error', () => {});
     const keys = [() => assert.fail('sync'), () => Promise.reject(new Error('async')), () => 'k'];
-    const onLimited = (_, response) => (response.allowed === false ? new Response('later', { status: 429 }) : (response.send ?? response.end).call(response, 'later'));
-    const { get, statuses } = await serve(t, { limit: 0, window: '60s', key: () => keys.shift()(), onLimited });
+    const onLimited = (_, response) =>
+      response.allowed === false
+        ? new Response('later', { status: 429 })
+        : (response.send ?? response.end).call(response, 'later');
+    const { get, statuses } = await serve(t, {
+      limit: 0,
+      window: '60s',
+      key: () => keys.shift()(),
+      onLimited,
+    });
     assert.deepEqual(await statuses([200, 200]), [500, 500]);
     const refusal = await get(200);
-    assert.deepEqual([refusal.status, await refusal.text(), refusal.headers.has('ratelimit')], [429, 'later', true]);
+    assert.deepEqual(
+      [refusal.status, await refusal.text(), refusal.headers.has('ratelimit')],
+      [429, 'later', true],
+    );
   });
 }

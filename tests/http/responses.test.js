@@ -9,7 +9,11 @@ import { fakeClock } from '../support/clock.js';
 
 const RULE = { limit: 2, window: '60s' };
 const ok = () => new Response('ok');
-const fields = (response, name) => parseList(response.headers.get(name)).map(([label, parameters]) => [label, Object.fromEntries(parameters)]);
+const fields = (response, name) =>
+  parseList(response.headers.get(name)).map(([label, parameters]) => [
+    label,
+    Object.fromEntries(parameters),
+  ]);
 
 function limited(handler, options) {
   const wrapped = withRateLimit(handler, { key: () => 'k', clock: fakeClock(), ...options });
@@ -18,37 +22,66 @@ function limited(handler, options) {
 
 test('answers carry the IETF headers, and a refusal is an uncached problem', async () => {
   const clock = fakeClock();
-  const send = limited(ok, { rules: { burst: RULE, daily: { limit: 100, calendar: 'day' } }, clock });
+  const send = limited(ok, {
+    rules: { burst: RULE, daily: { limit: 100, calendar: 'day' } },
+    clock,
+  });
   const first = await send();
-  assert.deepEqual(fields(first, 'ratelimit-policy'), [['burst', { q: 2, w: 60 }], ['daily', { q: 100, w: 86_400 }]]);
-  assert.deepEqual(fields(first, 'ratelimit'), [['burst', { r: 1, t: 60 }], ['daily', { r: 99, t: 86_400 }]]);
+  assert.deepEqual(fields(first, 'ratelimit-policy'), [
+    ['burst', { q: 2, w: 60 }],
+    ['daily', { q: 100, w: 86_400 }],
+  ]);
+  assert.deepEqual(fields(first, 'ratelimit'), [
+    ['burst', { r: 1, t: 60 }],
+    ['daily', { r: 99, t: 86_400 }],
+  ]);
   assert.equal(first.headers.get('retry-after'), null);
   clock.at(10_500);
   await send();
   const refusal = await send();
-  const { 'retry-after': retryAfter, 'cache-control': cache, 'content-type': type } = Object.fromEntries(refusal.headers);
-  assert.deepEqual([refusal.status, retryAfter, cache, type], [429, '50', 'no-store', 'application/problem+json']);
-  assert.deepEqual(fields(refusal, 'ratelimit'), [['burst', { r: 0, t: 50 }], ['daily', { r: 98, t: 50 }]]);
+  const {
+    'retry-after': retryAfter,
+    'cache-control': cache,
+    'content-type': type,
+  } = Object.fromEntries(refusal.headers);
+  assert.deepEqual(
+    [refusal.status, retryAfter, cache, type],
+    [429, '50', 'no-store', 'application/problem+json'],
+  );
+  assert.deepEqual(fields(refusal, 'ratelimit'), [
+    ['burst', { r: 0, t: 50 }],
+    ['daily', { r: 98, t: 50 }],
+  ]);
   assert.deepEqual(await refusal.json(), {
-    type: 'https://iana.org/assignments/http-problem-types#quota-exceeded', title: 'Rate limit exceeded', status: 429, 'violated-policies': ['burst'],
+    type: 'https://iana.org/assignments/http-problem-types#quota-exceeded',
+    title: 'Rate limit exceeded',
+    status: 429,
+    'violated-policies': ['burst'],
   });
 });
 
 test('header styles can be chosen', async (t) => {
   t.mock.timers.enable({ apis: ['Date'], now: 1_000_000 });
-  const namesFor = async (headers) => [...(await limited(ok, { ...RULE, headers })()).headers.keys()].filter((name) => /ratelimit/.test(name));
+  const namesFor = async (headers) =>
+    [...(await limited(ok, { ...RULE, headers })()).headers.keys()].filter((name) =>
+      /ratelimit/.test(name),
+    );
   assert.deepEqual(await namesFor(false), []);
   assert.equal((await namesFor('both')).length, 5);
   assert.deepEqual(await namesFor(['ietf', 'legacy']), await namesFor('both'));
   assert.deepEqual(rateLimitHeaders(createLimiter(RULE).consume('k'), { headers: 'legacy' }), {
-    'X-RateLimit-Limit': '2', 'X-RateLimit-Remaining': '1', 'X-RateLimit-Reset': '1060',
+    'X-RateLimit-Limit': '2',
+    'X-RateLimit-Remaining': '1',
+    'X-RateLimit-Reset': '1060',
   });
 });
 
 test('odd rule names and huge limits still make valid fields', async () => {
   const rules = { 'a", "b\\\r\nSet-Cookie: é': { limit: Number.MAX_SAFE_INTEGER, window: '1ms' } };
   const response = await limited(ok, { rules })();
-  assert.deepEqual(fields(response, 'ratelimit'), [['a", "b\\%0d%0aSet-Cookie: %c3%a9', { r: 999_999_999_999_999, t: 1 }]]);
+  assert.deepEqual(fields(response, 'ratelimit'), [
+    ['a", "b\\%0d%0aSet-Cookie: %c3%a9', { r: 999_999_999_999_999, t: 1 }],
+  ]);
 });
 
 test('what never fits gets no Retry-After, and the tier shows in the policy', async () => {
@@ -58,13 +91,21 @@ test('what never fits gets no Retry-After, and the tier shows in the policy', as
 });
 
 test('headers are added to redirects, fetched responses and constants, keeping cookies', async (t) => {
-  const server = createServer((_, response) => response.setHeader('Set-Cookie', ['a=1', 'b=2']).end('upstream'));
+  const server = createServer((_, response) =>
+    response.setHeader('Set-Cookie', ['a=1', 'b=2']).end('upstream'),
+  );
   t.after(() => server.close().closeAllConnections());
   const url = `http://${HOST}:${await listen(server)}/`;
   const fetched = await limited(() => fetch(url), RULE)();
-  assert.deepEqual([await fetched.text(), fetched.headers.getSetCookie(), fields(fetched, 'ratelimit').length], ['upstream', ['a=1', 'b=2'], 1]);
+  assert.deepEqual(
+    [await fetched.text(), fetched.headers.getSetCookie(), fields(fetched, 'ratelimit').length],
+    ['upstream', ['a=1', 'b=2'], 1],
+  );
   const redirect = await limited(() => Response.redirect(url, 307), RULE)();
-  assert.deepEqual([redirect.status, redirect.headers.get('location'), redirect.headers.has('ratelimit')], [307, url, true]);
+  assert.deepEqual(
+    [redirect.status, redirect.headers.get('location'), redirect.headers.has('ratelimit')],
+    [307, url, true],
+  );
   for (const status of [200, 204]) {
     const constant = new Response(null, { status });
     const send = limited(() => constant, RULE);
@@ -85,17 +126,34 @@ test('other arguments pass through, and the hooks do as they say', async () => {
   assert.deepEqual(await (await send(init, { params: 1 }, 2)).json(), [{ params: 1 }, 2]);
   assert.equal((await send({ ...init, method: 'OPTIONS' })).status, 200);
   const refusal = await send(init);
-  assert.deepEqual([refusal.status, await refusal.text(), refusal.headers.get('retry-after'), refusal.headers.get('cache-control')], [420, 'limited', '60', 'no-store']);
+  assert.deepEqual(
+    [
+      refusal.status,
+      await refusal.text(),
+      refusal.headers.get('retry-after'),
+      refusal.headers.get('cache-control'),
+    ],
+    [420, 'limited', '60', 'no-store'],
+  );
   assert.equal((await send({})).status, 400);
-  assert.throws(() => withRateLimit(ok, { ...RULE, keyGenerator() {} }), /Unknown option "keyGenerator"/);
-  assert.throws(() => withRateLimit(ok, { ...RULE, limiter: createLimiter(RULE) }), /limit must be given to createLimiter/);
+  assert.throws(
+    () => withRateLimit(ok, { ...RULE, keyGenerator() {} }),
+    /Unknown option "keyGenerator"/,
+  );
+  assert.throws(
+    () => withRateLimit(ok, { ...RULE, limiter: createLimiter(RULE) }),
+    /limit must be given to createLimiter/,
+  );
 });
 
 test('a hold is released when a stream ends, fails or is dropped, or the request is aborted', async () => {
   const limiter = createLimiter({ algorithm: 'concurrency', limit: 1, window: '1h' });
   const isHeld = () => !limiter.peek('k').allowed;
   let source;
-  const send = limited(() => new Response(new ReadableStream({ start: (controller) => (source = controller) })), { limiter, clock: undefined });
+  const send = limited(
+    () => new Response(new ReadableStream({ start: (controller) => (source = controller) })),
+    { limiter, clock: undefined },
+  );
   const endings = [
     (reader) => source.close() ?? reader.read(),
     (reader) => source.error(new Error('upstream')) ?? assert.rejects(reader.read(), /upstream/),
@@ -110,6 +168,9 @@ test('a hold is released when a stream ends, fails or is dropped, or the request
     await end(reader, controller);
     assert.equal(isHeld(), false);
   }
-  await assert.rejects(limited(() => assert.fail('handler'), { limiter, clock: undefined })(), /handler/);
+  await assert.rejects(
+    limited(() => assert.fail('handler'), { limiter, clock: undefined })(),
+    /handler/,
+  );
   assert.equal(isHeld(), false);
 });

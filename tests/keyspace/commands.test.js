@@ -19,7 +19,10 @@ test('a key is gone at its deadline, before any sweep', () => {
   clock.at(29_999);
   assert.deepEqual([redis.pttl('127.0.0.1'), redis.ttl('127.0.0.1'), redis.dbsize()], [1, 0, 1]);
   clock.at(30_000);
-  assert.deepEqual([redis.keys('*'), redis.get('127.0.0.1'), redis.ttl('127.0.0.1')], [[], null, -2]);
+  assert.deepEqual(
+    [redis.keys('*'), redis.get('127.0.0.1'), redis.ttl('127.0.0.1')],
+    [[], null, -2],
+  );
 });
 
 test('a failed command throws Redis’s error and changes nothing', () => {
@@ -27,18 +30,30 @@ test('a failed command throws Redis’s error and changes nothing', () => {
   for (const value of ['abc', '1.5']) {
     redis.set('k', value);
     assert.throws(() => redis.incr('k'), replyError('ERR value is not an integer or out of range'));
-    assert.throws(() => redis.setex('k', 0, 'v'), replyError("ERR invalid expire time in 'setex' command"));
-    assert.throws(() => redis.set('k', undefined), { name: 'TypeError', message: /Argument 2 .* got undefined/ });
+    assert.throws(
+      () => redis.setex('k', 0, 'v'),
+      replyError("ERR invalid expire time in 'setex' command"),
+    );
+    assert.throws(() => redis.set('k', undefined), {
+      name: 'TypeError',
+      message: /Argument 2 .* got undefined/,
+    });
     assert.throws(() => redis.set('k', {}), /Argument 2 .* got an object/);
     assert.equal(redis.get('k'), value);
   }
-  assert.throws(() => redis.call('lpush', 'l', 1), replyError("ERR unknown command 'lpush', with args beginning with: 'l' '1' "));
+  assert.throws(
+    () => redis.call('lpush', 'l', 1),
+    replyError("ERR unknown command 'lpush', with args beginning with: 'l' '1' "),
+  );
 });
 
 test('64-bit integers are exact', () => {
   const { redis } = setUp();
   redis.set('n', 2 ** 53 - 2);
-  assert.deepEqual([redis.incr('n'), redis.incr('n'), redis.incr('n')], [2 ** 53 - 1, 2n ** 53n, 2n ** 53n + 1n]);
+  assert.deepEqual(
+    [redis.incr('n'), redis.incr('n'), redis.incr('n')],
+    [2 ** 53 - 1, 2n ** 53n, 2n ** 53n + 1n],
+  );
   assert.equal(redis.incrby('low', -(2n ** 63n)), -(2n ** 63n));
   redis.set('n', 2n ** 63n - 1n);
   assert.throws(() => redis.incr('n'), replyError('ERR increment or decrement would overflow'));
@@ -49,9 +64,15 @@ test('deadlines are kept and compared as in Redis', () => {
   redis.set('k', 1, 'EX', 100);
   redis.incr('k');
   redis.set('k', 5, 'KEEPTTL');
-  assert.deepEqual([redis.expire('k', 5, 'NX'), redis.expire('k', 5, 'GT'), redis.expire('k', 100, 'LT')], [0, 0, 0]);
+  assert.deepEqual(
+    [redis.expire('k', 5, 'NX'), redis.expire('k', 5, 'GT'), redis.expire('k', 100, 'LT')],
+    [0, 0, 0],
+  );
   assert.equal(redis.ttl('k'), 100);
-  assert.deepEqual([redis.expire('k', 200, 'gt'), redis.expire('k', 5, 'lt'), redis.ttl('k')], [1, 1, 5]);
+  assert.deepEqual(
+    [redis.expire('k', 200, 'gt'), redis.expire('k', 5, 'lt'), redis.ttl('k')],
+    [1, 1, 5],
+  );
 });
 
 test('text and bytes round-trip exactly', () => {
@@ -74,7 +95,10 @@ test('methods take ioredis’s arguments and give its shapes', () => {
   assert.deepEqual(redis.mget(['a', 'b']), ['1', '2']);
   redis.hset('h', { name: 'Ada' });
   redis.hset('h', '__proto__', 'text');
-  assert.deepEqual(Object.entries(redis.hgetall('h')), [['name', 'Ada'], ['__proto__', 'text']]);
+  assert.deepEqual(Object.entries(redis.hgetall('h')), [
+    ['name', 'Ada'],
+    ['__proto__', 'text'],
+  ]);
   assert.deepEqual(redis.call(' HGETALL ', 'h'), ['name', 'Ada', '__proto__', 'text']);
   assert.deepEqual(redis.hgetall('missing'), {});
 });
@@ -110,8 +134,16 @@ test('scans miss nothing that stays, while the table grows and shrinks', () => {
   const stayers = Array.from({ length: 1000 }, (_, id) => `stay${id}`);
   const crowd = Array.from({ length: 20_000 }, (_, id) => `crowd${id}`);
   const kinds = [
-    [(cursor) => redis.scan(cursor), (names) => redis.mset(names.flatMap((name) => [name, 1])), (names) => redis.del(names)],
-    [(cursor) => redis.sscan('s', cursor), (names) => redis.sadd('s', names), (names) => redis.srem('s', names)],
+    [
+      (cursor) => redis.scan(cursor),
+      (names) => redis.mset(names.flatMap((name) => [name, 1])),
+      (names) => redis.del(names),
+    ],
+    [
+      (cursor) => redis.sscan('s', cursor),
+      (names) => redis.sadd('s', names),
+      (names) => redis.srem('s', names),
+    ],
   ];
   for (const [scan, add, remove] of kinds) {
     add(stayers);
@@ -121,7 +153,10 @@ test('scans miss nothing that stays, while the table grows and shrinks', () => {
       for (let sweep = 0; sweep < 300; sweep++) redis.ping();
     });
     assert.ok(calls > 50);
-    assert.deepEqual(stayers.filter((name) => !seen.has(name)), []);
+    assert.deepEqual(
+      stayers.filter((name) => !seen.has(name)),
+      [],
+    );
   }
 });
 
@@ -131,9 +166,15 @@ test('random picks are members, differ when they should, and reach every member'
   redis.sadd('s', members);
   redis.mset(members.flatMap((name) => [name, 1]));
   assert.deepEqual(new Set(redis.srandmember('s', -2000)), new Set(members));
-  assert.deepEqual(new Set(Array.from({ length: 2000 }, () => redis.randomkey())), new Set([...members, 's']));
+  assert.deepEqual(
+    new Set(Array.from({ length: 2000 }, () => redis.randomkey())),
+    new Set([...members, 's']),
+  );
   assert.equal(new Set(redis.srandmember('s', 19)).size, 19);
-  assert.deepEqual([...redis.spop('s', 15), redis.spop('s'), ...redis.smembers('s')].sort(), members.sort());
+  assert.deepEqual(
+    [...redis.spop('s', 15), redis.spop('s'), ...redis.smembers('s')].sort(),
+    members.sort(),
+  );
 });
 
 test('past a stated limit comes a clear refusal', () => {
@@ -141,7 +182,10 @@ test('past a stated limit comes a clear refusal', () => {
   redis.sadd('s', 'x'.repeat(2 ** 20));
   redis.set('a'.repeat(5000), 1);
   assert.throws(() => redis.set('k'.repeat(65_537), 1), /key exceeds maximum allowed size/);
-  assert.throws(() => redis.set('k', new Uint8Array(2 ** 26 + 1)), /string exceeds maximum allowed size/);
+  assert.throws(
+    () => redis.set('k', new Uint8Array(2 ** 26 + 1)),
+    /string exceeds maximum allowed size/,
+  );
   assert.throws(() => redis.setrange('k', 2 ** 40, 'x'), /string exceeds maximum allowed size/);
   assert.throws(() => redis.keys('*'.repeat(1025)), /pattern exceeds/);
   assert.throws(() => redis.srandmember('s', -1e12), /out of range/);
@@ -151,7 +195,15 @@ test('past a stated limit comes a clear refusal', () => {
 });
 
 test('the types list exactly the commands of the table', () => {
-  const types = readFileSync(new URL(import.meta.resolve('tidegate').replace('index.js', 'types/keyspace/commands.d.ts')), 'utf8');
+  const types = readFileSync(
+    new URL(import.meta.resolve('tidegate').replace('index.js', 'types/keyspace/commands.d.ts')),
+    'utf8',
+  );
   const typed = types.match(/interface Signatures \{[^}]*/)[0].match(/(?<=^ {4})\w+(?=:)/gm);
-  assert.deepEqual(typed.sort(), Keyspace.commands().map(({ name }) => name).sort());
+  assert.deepEqual(
+    typed.sort(),
+    Keyspace.commands()
+      .map(({ name }) => name)
+      .sort(),
+  );
 });

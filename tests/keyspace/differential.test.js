@@ -27,7 +27,11 @@ function comparable(name, args, reply) {
   if (/^(scan|time)$/.test(name)) return reply.length;
   if (/rand|^spop$/.test(name)) return Array.isArray(reply) ? reply.length : reply === 'null';
   const unit = /^p?(ttl|expiretime)$/.test(name) && (name[0] === 'p' ? 1e6 : 1e3);
-  return unit && reply > 0 ? Math.round((reply - (/time/.test(name) && reply < 3e6 * unit ? (Date.now() * unit) / 1e6 : 0)) / unit) : reply;
+  return unit && reply > 0
+    ? Math.round(
+        (reply - (/time/.test(name) && reply < 3e6 * unit ? (Date.now() * unit) / 1e6 : 0)) / unit,
+      )
+    : reply;
 }
 
 /** Redis sometimes writes a score with 16 or 17 digits where fewer would read back alike. */
@@ -39,8 +43,10 @@ function agree(name, actual, expected) {
 
 /** The deliberate differences of docs/keyspace.md, and what Redis itself leaves undefined. */
 async function isOutOfScope([name, ...args], redis) {
-  if (name === 'copy' && has(args, 'db')) return args.some((arg) => arg > 0 && arg < 16 || `${arg}`.length > 9);
-  if (name === 'setrange' || /rand/.test(name)) return `${args[1]}`.length > 15 && !`${args[1]}`.endsWith('808');
+  if (name === 'copy' && has(args, 'db'))
+    return args.some((arg) => (arg > 0 && arg < 16) || `${arg}`.length > 9);
+  if (name === 'setrange' || /rand/.test(name))
+    return `${args[1]}`.length > 15 && !`${args[1]}`.endsWith('808');
   // Redis 8.8 answers this twice.
   if (name === 'set' && has(args, 'get') && has(args, 'abc')) return true;
   // One long value makes Redis scan even a small hash in pieces.
@@ -48,11 +54,18 @@ async function isOutOfScope([name, ...args], redis) {
   // Two relative deadlines of one length are equal only within a millisecond.
   if (/^p?expire$/.test(name)) return has(args, 'gt') || has(args, 'lt');
   if (!/lex/.test(name) && !has(args, 'bylex')) return false;
-  const members = await redis.zrange(args[name === 'zrangestore' ? 1 : 0] ?? '', 0, -1, 'WITHSCORES').catch(() => []);
+  const members = await redis
+    .zrange(args[name === 'zrangestore' ? 1 : 0] ?? '', 0, -1, 'WITHSCORES')
+    .catch(() => []);
   return new Set(members.filter((_, at) => at % 2)).size > 1;
 }
 
-const READERS = { string: ['get'], hash: ['hgetall'], set: ['smembers'], zset: ['zrange', 0, -1, 'withscores'] };
+const READERS = {
+  string: ['get'],
+  hash: ['hgetall'],
+  set: ['smembers'],
+  zset: ['zrange', 0, -1, 'withscores'],
+};
 
 test('generated commands get the replies, errors and contents that Redis gives', async (t) => {
   const server = await startRedis();
@@ -67,10 +80,20 @@ test('generated commands get the replies, errors and contents that Redis gives',
     const compare = async (name, ...args) => {
       recent.push([name, ...args]);
       const theirs = await redis.callBuffer(name.toUpperCase(), ...args).catch((error) => error);
-      const [[error, reply]] = ours.pipeline().callBuffer(name.toUpperCase(), ...args).exec();
-      const [actual, expected] = [error ?? reply, theirs].map((one) => comparable(name, args, plain(one)));
+      const [[error, reply]] = ours
+        .pipeline()
+        .callBuffer(name.toUpperCase(), ...args)
+        .exec();
+      const [actual, expected] = [error ?? reply, theirs].map((one) =>
+        comparable(name, args, plain(one)),
+      );
       if (!agree(name, JSON.stringify(actual), JSON.stringify(expected))) {
-        assert.fail(inspect({ commands: recent.slice(-3), actual, expected }, { depth: 5, breakLength: Infinity, compact: true }));
+        assert.fail(
+          inspect(
+            { commands: recent.slice(-3), actual, expected },
+            { depth: 5, breakLength: Infinity, compact: true },
+          ),
+        );
       }
       if (error) return undefined;
       succeeded.add(name);
@@ -95,5 +118,8 @@ test('generated commands get the replies, errors and contents that Redis gives',
   }
 
   for (let seed = 1; seed <= SEEDS; seed++) await t.test(`seed ${seed}`, () => runSeed(seed));
-  assert.deepEqual(Keyspace.commands().filter(({ name }) => !succeeded.has(name)), []);
+  assert.deepEqual(
+    Keyspace.commands().filter(({ name }) => !succeeded.has(name)),
+    [],
+  );
 });

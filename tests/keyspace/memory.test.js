@@ -6,12 +6,22 @@ import { commandSource } from './command-generator.js';
 
 const MAX_MEMORY = 256 * 1024;
 const VALUE = 'v'.repeat(100);
-const OOM = { name: 'ReplyError', message: "OOM command not allowed when used memory > 'maxmemory'." };
+const OOM = {
+  name: 'ReplyError',
+  message: "OOM command not allowed when used memory > 'maxmemory'.",
+};
 
 /** Writes until even a tiny key is refused, and returns how many large ones fit. */
 function fill(redis, ...options) {
   const fitting = (write) => {
-    for (let count = 0; ; count++) if (redis.pipeline().set(...write(count), ...options).exec()[0][0]) return count;
+    for (let count = 0; ; count++)
+      if (
+        redis
+          .pipeline()
+          .set(...write(count), ...options)
+          .exec()[0][0]
+      )
+        return count;
   };
   const count = fitting((id) => [`key${id}`, VALUE]);
   fitting((id) => [`tiny${id}`, '']);
@@ -76,12 +86,32 @@ test('under pressure, every command keeps to the cap or changes nothing', () => 
   const maxMemory = 65_536;
   const redis = new Keyspace({ maxMemory, clock: fakeClock() });
   const next = commandSource(7);
-  const contents = () => redis.keys('*').sort().map((key) => [key, redis.pttl(key), redis.type(key), redis.pipeline([['get', key], ['hgetall', key], ['smembers', key], ['zrange', key, 0, -1, 'withscores']]).exec().map(([, reply]) => reply)]);
+  const contents = () =>
+    redis
+      .keys('*')
+      .sort()
+      .map((key) => [
+        key,
+        redis.pttl(key),
+        redis.type(key),
+        redis
+          .pipeline([
+            ['get', key],
+            ['hgetall', key],
+            ['smembers', key],
+            ['zrange', key, 0, -1, 'withscores'],
+          ])
+          .exec()
+          .map(([, reply]) => reply),
+      ]);
   let refusals = 0;
   for (let index = 0; index < 4000; index++) {
     redis.del('ballast');
     const room = maxMemory - Math.max(redis.stats().memoryBytes, 4200);
-    redis.pipeline().set('ballast', 'x'.repeat(Math.max(room - 48 - ((index * 37) % 500), 0))).exec();
+    redis
+      .pipeline()
+      .set('ballast', 'x'.repeat(Math.max(room - 48 - ((index * 37) % 500), 0)))
+      .exec();
     const before = contents();
     const [[error]] = redis.pipeline([next()]).exec();
     assert.ok(redis.stats().memoryBytes <= maxMemory);

@@ -8,7 +8,10 @@ function sample(clock) {
   redis.setex('short', 5, 'gone');
   redis.setex('long', 60, Uint8Array.of(0, 255));
   redis.hset('h', { a: 1, b: '' });
-  redis.sadd('s', Array.from({ length: 5000 }, (_, id) => id));
+  redis.sadd(
+    's',
+    Array.from({ length: 5000 }, (_, id) => id),
+  );
   redis.zadd('z', 0.1, 'a', '-inf', 'b');
   return redis;
 }
@@ -28,8 +31,14 @@ test('a snapshot that is damaged or too large leaves a named keyspace as it was'
   const bytes = sample(fakeClock()).snapshot();
   const redis = new Keyspace({ name: 'kept' });
   redis.set('k', 'v');
-  assert.throws(() => Keyspace.restore(bytes.subarray(0, 900), { name: 'kept' }), /damaged or truncated/);
-  assert.throws(() => Keyspace.restore(bytes, { name: 'kept', maxMemory: 65_536 }), /does not fit in maxMemory/);
+  assert.throws(
+    () => Keyspace.restore(bytes.subarray(0, 900), { name: 'kept' }),
+    /damaged or truncated/,
+  );
+  assert.throws(
+    () => Keyspace.restore(bytes, { name: 'kept', maxMemory: 65_536 }),
+    /does not fit in maxMemory/,
+  );
   assert.deepEqual(redis.keys('*'), ['k']);
   assert.equal(redis.set('large', 'x'.repeat(100_000)), 'OK');
   Keyspace.restore(bytes, { name: 'kept' });

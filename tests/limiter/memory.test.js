@@ -27,14 +27,22 @@ test('a refused client outlives 5,000,000 other keys under an 8 MiB cap', () => 
 for (const algorithm of ['sliding-window', 'fixed-window', 'token-bucket']) {
   test(`refused, blocked, holding and heavy clients outlive a flood (${algorithm})`, () => {
     const clock = fakeClock();
-    const limiter = createLimiter({ algorithm, limit: 10, window: '1h', maxMemory: MIB / 4, clock });
+    const limiter = createLimiter({
+      algorithm,
+      limit: 10,
+      window: '1h',
+      maxMemory: MIB / 4,
+      clock,
+    });
     limiter.consume('refused');
     limiter.consume('refused', { cost: 10 });
     limiter.block('blocked', '1h');
     limiter.reserve('holding');
     limiter.consume('heavy', { cost: 9 });
     flood(limiter, 200_000, (id) => id % 100 === 0 && clock.advance(1));
-    const left = ['refused', 'blocked', 'holding', 'heavy'].map((key) => limiter.peek(key).remaining);
+    const left = ['refused', 'blocked', 'holding', 'heavy'].map(
+      (key) => limiter.peek(key).remaining,
+    );
     assert.deepEqual(left, [9, 0, 9, 1]);
   });
 }
@@ -42,7 +50,10 @@ for (const algorithm of ['sliding-window', 'fixed-window', 'token-bucket']) {
 test('a newcomer is still limited when memory is full of blocked keys', () => {
   const limiter = createLimiter({ limit: 2, window: '1h', maxMemory: MIB / 8, clock: fakeClock() });
   for (let id = 0; id < 20_000; id++) limiter.block(id, '1h');
-  assert.deepEqual([1, 2, 3].map(() => limiter.consume('new').allowed), [true, true, false]);
+  assert.deepEqual(
+    [1, 2, 3].map(() => limiter.consume('new').allowed),
+    [true, true, false],
+  );
   assert.ok(limiter.stats().memoryBytes <= MIB / 8);
 });
 

@@ -7,12 +7,30 @@ const RULE = { limit: 2, window: '60s' };
 
 test('a decision has exactly the documented fields', () => {
   assert.deepEqual(createLimiter({ ...RULE, clock: fakeClock() }).consume('k'), {
-    allowed: true, reason: 'ok', rule: 'default', limit: 2, remaining: 1, retryAfterMs: 0, resetMs: 60_000, degraded: false,
+    allowed: true,
+    reason: 'ok',
+    rule: 'default',
+    limit: 2,
+    remaining: 1,
+    retryAfterMs: 0,
+    resetMs: 60_000,
+    degraded: false,
   });
 });
 
 test('durations and names are read as people write them', () => {
-  for (const window of ['90s', '90 s', ' 90S\n', '1.5m', '1.5M', '1.5 Minutes', '1m30s', '1 min 30 sec', '90000ms', '.025h']) {
+  for (const window of [
+    '90s',
+    '90 s',
+    ' 90S\n',
+    '1.5m',
+    '1.5M',
+    '1.5 Minutes',
+    '1m30s',
+    '1 min 30 sec',
+    '90000ms',
+    '.025h',
+  ]) {
     assert.equal(createLimiter({ limit: 1, window }).policies[0].windowMs, 90_000, window);
   }
   for (const algorithm of ['Token Bucket', 'token_bucket', 'tokenBucket']) {
@@ -59,7 +77,10 @@ test('bad calls on several rules are named', () => {
   assert.throws(() => hold.settle({ nope: 1 }), /Unknown rule name "nope"/);
   hold.cancel();
   assert.equal(limiter.peek('a').remaining, 2);
-  assert.throws(() => createLimiter({ ...RULE, algorithm: 'concurrency' }).consume('a'), /use reserve/);
+  assert.throws(
+    () => createLimiter({ ...RULE, algorithm: 'concurrency' }).consume('a'),
+    /use reserve/,
+  );
 });
 
 test('a clock that returns nonsense or throws changes nothing', () => {
@@ -106,7 +127,11 @@ test('stats count by rule, and onDecision hears of each decision', () => {
   });
   for (const key of ['a', 'a', 'b']) limiter.consume(key);
   limiter.peek('a');
-  assert.deepEqual(heard, [['a', true], ['a', false], ['b', true]]);
+  assert.deepEqual(heard, [
+    ['a', true],
+    ['a', false],
+    ['b', true],
+  ]);
   const { allowed, refused, rules } = limiter.stats();
   assert.deepEqual([allowed, refused], [2, 1]);
   assert.deepEqual(rules, {

@@ -10,7 +10,10 @@ const WINDOW_MS = 1000;
 const algorithms = fc.constantFrom('sliding-window', 'fixed-window', 'token-bucket');
 const limits = fc.oneof(fc.integer({ min: 1, max: 32 }), fc.integer({ min: 33, max: 150 }));
 const gaps = fc.oneof(fc.constant(0), fc.nat(20), fc.nat(20), fc.nat(1200));
-const calls = fc.array(fc.record({ gapMs: gaps, cost: fc.integer({ min: 1, max: 6 }) }), { maxLength: 150, size: 'max' });
+const calls = fc.array(fc.record({ gapMs: gaps, cost: fc.integer({ min: 1, max: 6 }) }), {
+  maxLength: 150,
+  size: 'max',
+});
 
 function setUp(algorithm, limit) {
   const clock = fakeClock();
@@ -18,14 +21,16 @@ function setUp(algorithm, limit) {
 }
 
 const total = (log) => log.reduce((sum, hit) => sum + hit.cost, 0);
-const usedAt = (log, nowMs, spanMs = WINDOW_MS) => total(log.filter((hit) => hit.atMs > nowMs - spanMs));
+const usedAt = (log, nowMs, spanMs = WINDOW_MS) =>
+  total(log.filter((hit) => hit.atMs > nowMs - spanMs));
 
 /** What a plain model has left, given the log of admitted hits. */
 const MODELS = {
   'sliding-window': (log, nowMs, limit) => limit - usedAt(log, nowMs),
   'fixed-window'(log, nowMs, limit) {
     let openedMs = -Infinity;
-    for (const { atMs } of [...log, { atMs: nowMs }]) if (atMs >= openedMs + WINDOW_MS) openedMs = atMs;
+    for (const { atMs } of [...log, { atMs: nowMs }])
+      if (atMs >= openedMs + WINDOW_MS) openedMs = atMs;
     return limit - total(log.filter((hit) => hit.atMs >= openedMs));
   },
   'token-bucket'(log, nowMs, limit) {
@@ -106,15 +111,20 @@ test('no order of settles and cancels creates allowance', async () => {
 });
 
 test('held concurrency never passes the limit', async () => {
-  await check(limits, fc.array(fc.tuple(fc.nat(5), fc.option(fc.nat())), { maxLength: 150, size: 'max' }), (limit, moves) => {
-    const { clock, limiter } = setUp('concurrency', limit);
-    const held = [];
-    for (const [gapMs, releases] of moves) {
-      clock.advance(gapMs);
-      if (releases !== null && releases % 3 === 0) held.splice(releases % (held.length || 1), 1)[0]?.settle();
-      const hold = limiter.reserve('k');
-      assert.equal(hold.allowed, held.length < limit);
-      if (hold.allowed) held.push(hold);
-    }
-  });
+  await check(
+    limits,
+    fc.array(fc.tuple(fc.nat(5), fc.option(fc.nat())), { maxLength: 150, size: 'max' }),
+    (limit, moves) => {
+      const { clock, limiter } = setUp('concurrency', limit);
+      const held = [];
+      for (const [gapMs, releases] of moves) {
+        clock.advance(gapMs);
+        if (releases !== null && releases % 3 === 0)
+          held.splice(releases % (held.length || 1), 1)[0]?.settle();
+        const hold = limiter.reserve('k');
+        assert.equal(hold.allowed, held.length < limit);
+        if (hold.allowed) held.push(hold);
+      }
+    },
+  );
 });

@@ -27,7 +27,8 @@ test('a restart forgives nobody', () => {
   after.restore(before.snapshot());
   for (const gapMs of [0, 30_000, 40_000]) {
     clock.advance(gapMs);
-    for (const key of ['offender', 'key-0', 'key-148', 'dropped']) assert.deepEqual(after.peek(key), before.peek(key));
+    for (const key of ['offender', 'key-0', 'key-148', 'dropped'])
+      assert.deepEqual(after.peek(key), before.peek(key));
   }
   assert.equal(after.consume('offender').reason, 'blocked');
 });

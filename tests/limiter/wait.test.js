@@ -20,10 +20,17 @@ test('calls pass in order, each as soon as it fits', async (t) => {
   const run = timers(t);
   const limiter = createLimiter({ algorithm: 'token-bucket', limit: 10, window: '100ms' });
   const passes = [];
-  for (const cost of [10, 8, 1, 1]) limiter.wait('k', { cost }).then(() => passes.push([cost, Date.now()]));
+  for (const cost of [10, 8, 1, 1])
+    limiter.wait('k', { cost }).then(() => passes.push([cost, Date.now()]));
   limiter.wait('other').then(() => passes.push(['other', Date.now()]));
   await run(120);
-  assert.deepEqual(passes, [[10, 0], ['other', 0], [8, 80], [1, 90], [1, 100]]);
+  assert.deepEqual(passes, [
+    [10, 0],
+    ['other', 0],
+    [8, 80],
+    [1, 90],
+    [1, 100],
+  ]);
   assert.equal(limiter.stats().waiting, 0);
 });
 
@@ -32,7 +39,10 @@ test('an abort rejects, a timeout refuses, and neither charges or holds up the l
   const limiter = createLimiter({ limit: 1, window: '100ms', blockFor: '1h' });
   limiter.consume('k');
   const controller = new AbortController();
-  const aborted = assert.rejects(limiter.wait('k', { signal: controller.signal }), /changed my mind/);
+  const aborted = assert.rejects(
+    limiter.wait('k', { signal: controller.signal }),
+    /changed my mind/,
+  );
   const impatient = limiter.wait('k', { timeout: '10ms' });
   const patient = limiter.wait('k').then(({ allowed }) => [allowed, Date.now()]);
   await run(20);

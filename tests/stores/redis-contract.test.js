@@ -18,9 +18,14 @@ async function opened(t, client) {
 const CLIENTS = {
   'ioredis on Redis': async (t) => (await redisFor(t)).client,
   'ioredis on Valkey': async (t) => (await redisFor(t, { flavour: 'valkey' })).client,
-  'node-redis on Redis': async (t) => opened(t, createClient({ socket: { host: HOST, port: (await redisFor(t)).port } })),
+  'node-redis on Redis': async (t) =>
+    opened(t, createClient({ socket: { host: HOST, port: (await redisFor(t)).port } })),
   '@upstash/redis on a REST front': async (t) =>
-    new Upstash({ url: await startRestFront(t, (await redisFor(t)).client), token: 'test', enableTelemetry: false }),
+    new Upstash({
+      url: await startRestFront(t, (await redisFor(t)).client),
+      token: 'test',
+      enableTelemetry: false,
+    }),
   async 'ioredis on a cluster'(t) {
     const cluster = new Cluster((await startCluster(t)).map(({ port }) => ({ host: HOST, port })));
     t.after(() => cluster.disconnect());
@@ -35,11 +40,14 @@ const CLIENTS = {
 for (const [label, connect] of Object.entries(CLIENTS)) {
   test(label, async (t) => {
     const store = redisStore(await connect(t));
-    for (const title of Object.keys(timelines)) await t.test(title, () => runTimeline(title, store));
+    for (const title of Object.keys(timelines))
+      await t.test(title, () => runTimeline(title, store));
 
     await t.test("many keys at once, on the server's clock, under a name with braces", async () => {
       const limiter = createLimiter({ name: '{a}', store, limit: 3, window: '1h', timeout: '20s' });
-      const decisions = await Promise.all(Array.from({ length: 2000 }, (_, call) => limiter.consume(call % 400)));
+      const decisions = await Promise.all(
+        Array.from({ length: 2000 }, (_, call) => limiter.consume(call % 400)),
+      );
       assert.equal(decisions.filter((one) => one.allowed).length, 1200);
       assert.ok(decisions.every((one) => !one.degraded && one.resetMs > 3_500_000));
     });

@@ -13,10 +13,22 @@ function redisKey(key) {
 async function setUp(t) {
   const { client } = await redisFor(t);
   const make = (options) =>
-    createLimiter({ name: 'test', store: redisStore(client), limit: 5, window: '60s', timeout: '20s', ...options });
+    createLimiter({
+      name: 'test',
+      store: redisStore(client),
+      limit: 5,
+      window: '60s',
+      timeout: '20s',
+      ...options,
+    });
   const commandCounts = async () =>
-    Object.fromEntries([...(await client.info('commandstats')).matchAll(/cmdstat_(\w+):calls=(\d+)/g)].map(([, name, calls]) => [name, +calls]));
-  const scriptCalls = () => commandCounts().then(({ eval: full = 0, evalsha = 0 }) => full + evalsha);
+    Object.fromEntries(
+      [...(await client.info('commandstats')).matchAll(/cmdstat_(\w+):calls=(\d+)/g)].map(
+        ([, name, calls]) => [name, +calls],
+      ),
+    );
+  const scriptCalls = () =>
+    commandCounts().then(({ eval: full = 0, evalsha = 0 }) => full + evalsha);
   return { client, make, commandCounts, scriptCalls };
 }
 
@@ -25,7 +37,10 @@ test('a decision is one round trip, and leaves only digests that expire', async 
   const limiter = make({ limit: 1000 });
   for (let call = 0; call < 300; call++) await limiter.consume(`secret-${call % 3}`);
   assert.equal(await scriptCalls(), 300);
-  assert.deepEqual(Object.keys(await commandCounts()).filter((name) => /scan|keys/.test(name)), []);
+  assert.deepEqual(
+    Object.keys(await commandCounts()).filter((name) => /scan|keys/.test(name)),
+    [],
+  );
   const keys = await client.keys('*');
   assert.ok(keys.includes(redisKey('secret-0')));
   for (const key of keys) {
@@ -55,7 +70,9 @@ test('a journal stays short when each process sees its key only once', async (t)
 
 test('a crowd on one key fills its journal, and still gets exactly the limit', async (t) => {
   const { client, make } = await setUp(t);
-  const decisions = await Promise.all(Array.from({ length: 1000 }, () => make({ limit: 700 }).consume('k')));
+  const decisions = await Promise.all(
+    Array.from({ length: 1000 }, () => make({ limit: 700 }).consume('k')),
+  );
   assert.equal(decisions.filter((one) => one.allowed).length, 700);
   assert.ok(decisions.every((one) => !one.degraded));
   assert.ok((await client.strlen(redisKey('k'))) < 20_000);
@@ -77,7 +94,11 @@ test('a refused client that keeps sending is answered locally', async (t) => {
 
 test('old and new settings run side by side', async (t) => {
   const { make } = await setUp(t);
-  const [old, raised, rewindowed] = [make(), make({ limit: 8 }), make({ algorithm: 'token-bucket', window: '1h' })];
+  const [old, raised, rewindowed] = [
+    make(),
+    make({ limit: 8 }),
+    make({ algorithm: 'token-bucket', window: '1h' }),
+  ];
   const passes = { old: 0, raised: 0, rewindowed: 0 };
   for (let round = 0; round < 10; round++) {
     for (const [name, limiter] of Object.entries({ old, raised, rewindowed })) {
@@ -92,13 +113,26 @@ test('a corrupt or foreign value is reported by its key, and spoils no other', a
   const errors = [];
   const limiter = make({ onError: (error) => errors.push(error.message) });
   const later = Date.now() + 1e7;
-  const values = ['junk', 'T2999:;', `T1${later}:\xff\xfe;`, `T1${later}:;12,AAAA#id;`, `T1${later}:${'x'.repeat(20_000)}`];
-  for (const [index, value] of values.entries()) await client.set(redisKey(`bad${index}`), Buffer.from(value, 'latin1'));
+  const values = [
+    'junk',
+    'T2999:;',
+    `T1${later}:\xff\xfe;`,
+    `T1${later}:;12,AAAA#id;`,
+    `T1${later}:${'x'.repeat(20_000)}`,
+  ];
+  for (const [index, value] of values.entries())
+    await client.set(redisKey(`bad${index}`), Buffer.from(value, 'latin1'));
   await client.hset(redisKey(`bad${values.length}`), 'a', 1);
   for (let index = 0; index <= values.length; index++) {
-    const [bad, good] = await Promise.all([limiter.consume(`bad${index}`), limiter.consume(`good${index}`)]);
+    const [bad, good] = await Promise.all([
+      limiter.consume(`bad${index}`),
+      limiter.consume(`good${index}`),
+    ]);
     assert.deepEqual([bad.degraded, good.degraded], [true, false]);
-    assert.equal(errors.pop(), `Redis key ${redisKey(`bad${index}`)} is damaged, foreign or of a newer format`);
+    assert.equal(
+      errors.pop(),
+      `Redis key ${redisKey(`bad${index}`)} is damaged, foreign or of a newer format`,
+    );
   }
   assert.equal(await client.get(redisKey('bad0')), 'junk');
   assert.equal(await client.hget(redisKey(`bad${values.length}`), 'a'), '1');
@@ -115,5 +149,8 @@ test("wait passes when another process's hold is released", async (t) => {
 
 test('a store needs a name and a real client', () => {
   assert.throws(() => redisStore('redis://localhost'), /client must be from ioredis/);
-  assert.throws(() => createLimiter({ store: redisStore({ eval() {} }), limit: 1, window: '1s' }), /name must be given/);
+  assert.throws(
+    () => createLimiter({ store: redisStore({ eval() {} }), limit: 1, window: '1s' }),
+    /name must be given/,
+  );
 });

@@ -11,12 +11,21 @@ import { freePort, scratchFolder } from '../../scripts/lib/servers.mjs';
 import { connectRedis, redisFor, startRelay, until } from '../support/redis.js';
 
 const limiterOn = (client, options) =>
-  createLimiter({ name: 'test', store: redisStore(client), limit: 5, window: '1h', timeout: '100ms', onError() {}, ...options });
+  createLimiter({
+    name: 'test',
+    store: redisStore(client),
+    limit: 5,
+    window: '1h',
+    timeout: '100ms',
+    onError() {},
+    ...options,
+  });
 
 const recovered = (limiter) => until(async () => !(await limiter.peek('k')).degraded);
 
 /** Whether a promise is settled before the event loop turns, and so without any waiting. */
-const isImmediate = (promise) => Promise.race([promise.then(() => true), new Promise(setImmediate).then(() => false)]);
+const isImmediate = (promise) =>
+  Promise.race([promise.then(() => true), new Promise(setImmediate).then(() => false)]);
 
 function fourProcesses(options) {
   const args = [join(import.meta.dirname, '../fixtures/redis-traffic.js'), JSON.stringify(options)];
@@ -57,7 +66,8 @@ test('it recovers unaided from booting with Redis down, and from a restart', asy
   const port = await freePort();
   const limiter = limiterOn(connectRedis(t, port), { onError: undefined });
   for (let outage = 1; outage <= 2; outage++) {
-    for (let call = 0; call < 3; call++) assert.equal((await limiter.consume('other')).degraded, true);
+    for (let call = 0; call < 3; call++)
+      assert.equal((await limiter.consume('other')).degraded, true);
     assert.equal(logged.mock.callCount(), outage);
     const server = await redisFor(t, { port });
     await recovered(limiter);
@@ -68,7 +78,10 @@ test('it recovers unaided from booting with Redis down, and from a restart', asy
 test('each onStoreError policy decides as it says', async (t) => {
   const client = connectRedis(t, await freePort());
   const outcome = async (onStoreError) => {
-    const { allowed, reason, degraded } = await limiterOn(client, { name: onStoreError, onStoreError }).reserve('k');
+    const { allowed, reason, degraded } = await limiterOn(client, {
+      name: onStoreError,
+      onStoreError,
+    }).reserve('k');
     return [allowed, reason, degraded];
   };
   assert.deepEqual(await outcome('local'), [true, 'ok', true]);
@@ -76,7 +89,10 @@ test('each onStoreError policy decides as it says', async (t) => {
   assert.deepEqual(await outcome('deny'), [false, 'store-failure', true]);
   await assert.rejects(limiterOn(client).block('k', '1h'), /Redis did not answer/);
 
-  const handler = withRateLimit(() => new Response(), { limiter: limiterOn(client, { onStoreError: 'deny' }), key: () => 'k' });
+  const handler = withRateLimit(() => new Response(), {
+    limiter: limiterOn(client, { onStoreError: 'deny' }),
+    key: () => 'k',
+  });
   const response = await handler(new Request('http://localhost/'));
   assert.deepEqual([response.status, response.headers.get('retry-after')], [503, '1']);
   assert.match((await response.json()).type, /#temporary-reduced-capacity$/);
@@ -108,10 +124,20 @@ test("a jump of this machine's clock degrades nothing", async (t) => {
 
 test("through freezes, kills and cuts, the store's own decisions keep the limit", async (t) => {
   const LIMIT = 3000;
-  const durable = { port: await freePort(), folder: scratchFolder(), args: ['--appendonly', 'yes', '--appendfsync', 'always'] };
+  const durable = {
+    port: await freePort(),
+    folder: scratchFolder(),
+    args: ['--appendonly', 'yes', '--appendfsync', 'always'],
+  };
   let server = await redisFor(t, durable);
   const relay = await startRelay(t, durable.port);
-  const traffic = fourProcesses({ port: relay.port, calls: 4000, pauseMs: 20, limit: LIMIT, timeout: '200ms' });
+  const traffic = fourProcesses({
+    port: relay.port,
+    calls: 4000,
+    pauseMs: 20,
+    limit: LIMIT,
+    timeout: '200ms',
+  });
   await until(async () => (await server.client.dbsize()) > 4);
   for (let round = 0; round < 2; round++) {
     server.signal('SIGSTOP');
@@ -125,7 +151,10 @@ test("through freezes, kills and cuts, the store's own decisions keep the limit"
     await sleep(600);
   }
   const tallies = await traffic;
-  assert.ok(sum(tallies, 'passed') <= LIMIT && sum(tallies, 'passed') > LIMIT / 2, JSON.stringify(tallies));
+  assert.ok(
+    sum(tallies, 'passed') <= LIMIT && sum(tallies, 'passed') > LIMIT / 2,
+    JSON.stringify(tallies),
+  );
   assert.ok(sum(tallies, 'degraded') > 0);
   assert.ok(tallies.every((tally) => !tally.lastWasDegraded));
 });

@@ -3,7 +3,9 @@ import { after } from 'node:test';
 import { browserPath, launchBrowser } from '../../scripts/lib/browser.mjs';
 
 /** Test options: without a browser these tests are skipped, but in CI they fail. */
-export const needsBrowser = { skip: !browserPath && !process.env.CI && 'no Chromium or Chrome was found' };
+export const needsBrowser = {
+  skip: !browserPath && !process.env.CI && 'no Chromium or Chrome was found',
+};
 
 let launched;
 after(async () => (await launched)?.close());
@@ -14,9 +16,18 @@ export async function openPage(t, url, { prepare, expectedErrors = /^$/, ...opti
   const context = await (await launched).newContext(options);
   const page = await context.newPage();
   const problems = [];
-  page.on('console', (message) => message.type() === 'error' && !expectedErrors.test(message.text()) && problems.push(message.text()));
+  page.on(
+    'console',
+    (message) =>
+      message.type() === 'error' &&
+      !expectedErrors.test(message.text()) &&
+      problems.push(message.text()),
+  );
   page.on('pageerror', (error) => problems.push(error.message));
-  page.on('request', (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()));
+  page.on(
+    'request',
+    (request) => request.url().startsWith(new URL(url).origin) || problems.push(request.url()),
+  );
   t.after(async () => {
     await context.close();
     assert.deepEqual(problems, []);

@@ -28,11 +28,21 @@ export async function until(condition, timeoutMs = 30_000) {
 export async function startCluster(t) {
   const nodes = [];
   for (let index = 0; index < 3; index++) {
-    nodes.push(await redisFor(t, { args: ['--cluster-enabled', 'yes', '--cluster-port', `${await freePort()}`] }));
+    nodes.push(
+      await redisFor(t, {
+        args: ['--cluster-enabled', 'yes', '--cluster-port', `${await freePort()}`],
+      }),
+    );
   }
   const addresses = nodes.map(({ port }) => `${HOST}:${port}`);
-  execFileSync(pinnedProgram('redis', 'redis-cli'), ['--cluster', 'create', ...addresses, '--cluster-yes']);
-  for (const { client } of nodes) await until(async () => (await client.cluster('INFO')).includes('state:ok'));
+  execFileSync(pinnedProgram('redis', 'redis-cli'), [
+    '--cluster',
+    'create',
+    ...addresses,
+    '--cluster-yes',
+  ]);
+  for (const { client } of nodes)
+    await until(async () => (await client.cluster('INFO')).includes('state:ok'));
   return nodes;
 }
 
@@ -41,14 +51,20 @@ export async function startRestFront(t, client) {
   const server = createServer(async (request, response) => {
     const encode = (value) => {
       if (Array.isArray(value)) return value.map(encode);
-      const wantsBase64 = typeof value === 'string' && request.headers['upstash-encoding'] === 'base64';
+      const wantsBase64 =
+        typeof value === 'string' && request.headers['upstash-encoding'] === 'base64';
       return wantsBase64 ? Buffer.from(value).toString('base64') : value;
     };
     const run = (command) =>
-      client.call(...command).then((result) => ({ result: encode(result) }), ({ message }) => ({ error: message }));
+      client.call(...command).then(
+        (result) => ({ result: encode(result) }),
+        ({ message }) => ({ error: message }),
+      );
     const body = JSON.parse(Buffer.concat(await request.toArray()));
     const reply = await (request.url === '/pipeline' ? Promise.all(body.map(run)) : run(body));
-    response.writeHead(reply.error ? 400 : 200, { 'Content-Type': 'application/json' }).end(JSON.stringify(reply));
+    response
+      .writeHead(reply.error ? 400 : 200, { 'Content-Type': 'application/json' })
+      .end(JSON.stringify(reply));
   });
   t.after(() => server.close().closeAllConnections());
   return `http://${HOST}:${await listen(server)}`;
@@ -66,7 +82,10 @@ export async function startRelay(t, targetPort) {
   };
   const server = createTcpServer({ noDelay: true }, (client) => {
     const target = connect({ port: targetPort, host: HOST, noDelay: true });
-    for (const [one, other] of [[client, target], [target, client]]) {
+    for (const [one, other] of [
+      [client, target],
+      [target, client],
+    ]) {
       sockets.add(one.on('error', () => {}).on('close', () => other.destroy()));
     }
     client.pipe(target);

@@ -14,7 +14,10 @@ const passed = (decisions) => decisions.filter((decision) => decision.allowed).l
 async function expect(decision, wanted) {
   const actual = await decision;
   assert.equal(actual.degraded, false);
-  assert.deepEqual(Object.fromEntries(Object.keys(wanted).map((field) => [field, actual[field]])), wanted);
+  assert.deepEqual(
+    Object.fromEntries(Object.keys(wanted).map((field) => [field, actual[field]])),
+    wanted,
+  );
 }
 
 const forEachAlgorithm = (title, run) =>
@@ -175,11 +178,16 @@ export const timelines = {
     assert.equal(passed(await atOnce(100, () => limiter.consume('k'))), 10);
     const decision = await limiter.peek('k');
     assert.equal(decision.rule, 'second');
-    assert.deepEqual(decision.rules.map((status) => status.remaining), [0, 90]);
+    assert.deepEqual(
+      decision.rules.map((status) => status.remaining),
+      [0, 90],
+    );
   },
 
   async 'rules on different keys are charged all or none'(make) {
-    const limiter = make({ rules: { ip: { limit: 3, window: '1h' }, user: { limit: 1, window: '1m' } } });
+    const limiter = make({
+      rules: { ip: { limit: 3, window: '1h' }, user: { limit: 1, window: '1m' } },
+    });
     await expect(limiter.consume({ ip: 'a', user: 'x' }), { allowed: true, rule: 'user' });
     const refusal = await limiter.consume({ ip: 'a', user: 'x' });
     await expect(refusal, { allowed: false, rule: 'user', retryAfterMs: 60 * SECOND });
@@ -198,12 +206,18 @@ export const timelines = {
   },
 
   async 'costs, limits and settlements go by rule name'(make) {
-    const rules = { requests: { limit: 60, window: '1m' }, tokens: { limit: 100, calendar: 'day' } };
+    const rules = {
+      requests: { limit: 60, window: '1m' },
+      tokens: { limit: 100, calendar: 'day' },
+    };
     const limiter = make({ rules });
     const call = { cost: { tokens: 4000 }, limit: { tokens: 5000 } };
     await (await limiter.reserve('k', call)).settle({ tokens: 700 });
     const { rules: after } = await limiter.peek('k', call);
-    assert.deepEqual(after.map((status) => status.remaining), [59, 4300]);
+    assert.deepEqual(
+      after.map((status) => status.remaining),
+      [59, 4300],
+    );
   },
 
   async 'of 50 parallel logins, 5 reach the password check'(make) {
@@ -242,7 +256,10 @@ export const timelines = {
   async 'concurrency holds are released or expire'(make, clock) {
     const limiter = make({ algorithm: 'concurrency', limit: 2, window: '30s' });
     const [first, second, third] = await atOnce(3, () => limiter.reserve('k'));
-    assert.deepEqual([first, second, third].map((hold) => hold.allowed), [true, true, false]);
+    assert.deepEqual(
+      [first, second, third].map((hold) => hold.allowed),
+      [true, true, false],
+    );
     await first.settle();
     clock.at(SECOND);
     await expect(limiter.reserve('k'), { allowed: true });
@@ -275,7 +292,10 @@ export const timelines = {
   async 'misuse throws, names its cause and charges nothing'(make) {
     const limiter = make({ limit: 1, window: '1m' });
     for (const cost of [Number.NaN, -100, 0.5, '3']) {
-      assert.throws(() => limiter.consume('k', { cost }), new RegExp(`cost must be .* got "?${cost}`));
+      assert.throws(
+        () => limiter.consume('k', { cost }),
+        new RegExp(`cost must be .* got "?${cost}`),
+      );
     }
     assert.throws(() => limiter.consume('k', { limit: Number.NaN }), /limit must be .* got NaN/);
     assert.throws(() => limiter.consume(undefined), /key must be .* got undefined/);
@@ -285,7 +305,18 @@ export const timelines = {
 
   async 'keys are told apart to the last character'(make) {
     const limiter = make({ limit: 1, window: '1m' });
-    const keys = ['a', 'A', 'a ', 'é', 'ǩ', '{a}', 'a\0', `${'x'.repeat(60_000)}1`, `${'x'.repeat(60_000)}2`, 7];
+    const keys = [
+      'a',
+      'A',
+      'a ',
+      'é',
+      'ǩ',
+      '{a}',
+      'a\0',
+      `${'x'.repeat(60_000)}1`,
+      `${'x'.repeat(60_000)}2`,
+      7,
+    ];
     assert.equal(passed(await Promise.all(keys.map((key) => limiter.consume(key)))), keys.length);
     await expect(limiter.consume('7'), { allowed: false });
   },

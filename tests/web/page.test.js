@@ -11,7 +11,8 @@ const { url } = await serveFolder(join(root, 'build/web'));
 
 const click = (page, name) => page.getByRole('button', { name, exact: true }).click();
 const choose = (page, part, name) => page.locator(part).getByRole('radio', { name }).check();
-const rowsOf = async (page, part) => (await page.locator(`${part} tbody tr`).allInnerTexts()).map((row) => row.trim().split('\t'));
+const rowsOf = async (page, part) =>
+  (await page.locator(`${part} tbody tr`).allInnerTexts()).map((row) => row.trim().split('\t'));
 
 async function sendEight(page) {
   await click(page, 'Send 8');
@@ -30,11 +31,17 @@ describe('the demo page', needsBrowser, () => {
   test('both handlers turn 200 into 429, for each client apart', async (t) => {
     const page = await openPage(t, url);
     assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
-    assert.match(await page.locator('#try').innerText(), /0\s+of 5 left\s+Retry in \d+ s.*retry-after: \d+.*quota-exceeded/s);
+    assert.match(
+      await page.locator('#try').innerText(),
+      /0\s+of 5 left\s+Retry in \d+ s.*retry-after: \d+.*quota-exceeded/s,
+    );
     await choose(page, '#try', 'Classic recipe');
     await click(page, 'Send a request');
     await page.getByText('SETEX "rate-limit:203.0.113.7" 60 1 → OK').waitFor();
-    assert.match(await page.locator('.answer').innerText(), /→ \(nil\).*TTL is \d+ s.*"ratelimit": null/s);
+    assert.match(
+      await page.locator('.answer').innerText(),
+      /→ \(nil\).*TTL is \d+ s.*"ratelimit": null/s,
+    );
     await choose(page, '#try', '2001:db8::1');
     assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
     assert.equal(await page.getByText('The worker').count(), 0);
@@ -62,7 +69,7 @@ describe('the demo page', needsBrowser, () => {
   test('the console quotes, formats and takes pastes as redis-cli does', async (t) => {
     const page = await openPage(t, url);
     const replies = {
-      'set "a b" \'it\\\'s\'': 'OK',
+      "set \"a b\" 'it\\'s'": 'OK',
       'GET "a\\x20b"': '"it\'s"',
       'echo "é\\n\\""': '"\\xc3\\xa9\\n\\""',
       'set colour #fff  # a comment, with a " in it': 'OK',
@@ -72,11 +79,13 @@ describe('the demo page', needsBrowser, () => {
       'scan 0 match colour count 99': '1) "0"\n2) 1) "colour"',
       'incr colour': '(error) ERR value is not an integer or out of range',
       'multi\nset n 1\nincr n\nexec': '1) OK\n2) (integer) 2',
-      'redis> SET p 10\r\nOK\r\n127.0.0.1:6379> INCRBY p 10 # twenty\r\n(integer) 20\r\n': '(integer) 20',
+      'redis> SET p 10\r\nOK\r\n127.0.0.1:6379> INCRBY p 10 # twenty\r\n(integer) 20\r\n':
+        '(integer) 20',
       'help TTL': 'TTL key\nTells the seconds left; -1 with no deadline, -2 if missing.',
       'set <img/src=x> <b>': 'OK',
     };
-    for (const [block, reply] of Object.entries(replies)) assert.equal(await run(page, block), reply, block);
+    for (const [block, reply] of Object.entries(replies))
+      assert.equal(await run(page, block), reply, block);
     assert.match(await run(page, 'get "open'), /quote is not closed/);
     assert.deepEqual((await rowsOf(page, '#console'))[0], ['<img/src=x>', '"<b>"', 'none']);
 
@@ -92,10 +101,14 @@ describe('the demo page', needsBrowser, () => {
 
   test('lessons run, the clock pauses and skips, and keys survive a reload until reset', async (t) => {
     const page = await openPage(t, url);
-    for (const name of ['Pause', 'Expiry', 'Counter', 'Followers', 'Profiles', 'Orders', '+10 s']) await click(page, name);
+    for (const name of ['Pause', 'Expiry', 'Counter', 'Followers', 'Profiles', 'Orders', '+10 s'])
+      await click(page, name);
     assert.equal(await page.locator('samp.error').count(), 0);
     assert.deepEqual((await rowsOf(page, '#console'))[0], ['127.0.0.1', '"1"', '20 s']);
-    assert.equal(await page.getByLabel('Time left for 127.0.0.1').evaluate((bar) => bar.position), 2 / 3);
+    assert.equal(
+      await page.getByLabel('Time left for 127.0.0.1').evaluate((bar) => bar.position),
+      2 / 3,
+    );
     await page.reload();
     assert.equal(await run(page, 'TTL 127.0.0.1'), '(integer) 20');
     await click(page, '+1 min');
@@ -117,7 +130,10 @@ describe('the demo page', needsBrowser, () => {
     await page.reload();
     await click(page, 'Copy the code');
     assert.deepEqual((await column(3)).slice(0, 3), ['48, over', '8', '8']);
-    assert.match(await page.evaluate(() => navigator.clipboard.readText()), /'sliding-window', limit: 8, window: '60s'/);
+    assert.match(
+      await page.evaluate(() => navigator.clipboard.readText()),
+      /'sliding-window', limit: 8, window: '60s'/,
+    );
   });
 
   test('a flood can be cancelled, and run to its end within the cap', async (t) => {
@@ -126,7 +142,9 @@ describe('the demo page', needsBrowser, () => {
     await page.getByText('Cancelled').waitFor();
     await click(page, 'Send a million clients');
     await page.getByText('Done', { exact: true }).waitFor({ timeout: 60_000 });
-    const [clients, memory, dropped, offender, rate] = await page.locator('#flood dd').allInnerTexts();
+    const [clients, memory, dropped, offender, rate] = await page
+      .locator('#flood dd')
+      .allInnerTexts();
     assert.deepEqual([clients, memory, offender], ['1,000,000', '8.0 of 8 MiB', '✓ still refused']);
     for (const figure of [dropped, rate]) assert.match(figure, /^\d+(,\d{3})+$/);
   });
@@ -134,21 +152,32 @@ describe('the demo page', needsBrowser, () => {
   for (const colorScheme of ['light', 'dark']) {
     for (const width of [360, 1280]) {
       test(`passes axe and fits at ${width} px, ${colorScheme}`, async (t) => {
-        const page = await openPage(t, url, { colorScheme, viewport: { width, height: 800 }, reducedMotion: 'reduce' });
+        const page = await openPage(t, url, {
+          colorScheme,
+          viewport: { width, height: 800 },
+          reducedMotion: 'reduce',
+        });
         await sendEight(page);
         for (const name of ['Expiry', 'Orders']) await click(page, name);
         await run(page, 'nonsense');
         const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
-        assert.deepEqual(violations.map(({ id, nodes }) => [id, nodes[0].html]), []);
+        assert.deepEqual(
+          violations.map(({ id, nodes }) => [id, nodes[0].html]),
+          [],
+        );
         assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
       });
     }
   }
 
   test('a browser without WebAssembly, or with damaged saved keys, is told so', async (t) => {
-    const without = await openPage(t, url, { prepare: (page) => page.addInitScript('delete globalThis.WebAssembly') });
+    const without = await openPage(t, url, {
+      prepare: (page) => page.addInitScript('delete globalThis.WebAssembly'),
+    });
     assert.match(await without.getByRole('alert').innerText(), /cannot run the WebAssembly/);
-    const damaged = await openPage(t, url, { prepare: (page) => page.addInitScript("localStorage['tidegate console'] = '{'") });
+    const damaged = await openPage(t, url, {
+      prepare: (page) => page.addInitScript("localStorage['tidegate console'] = '{'"),
+    });
     assert.match(await damaged.getByRole('alert').innerText(), /could not be read/);
     assert.equal(await run(damaged, 'PING'), 'PONG');
   });

@@ -6,7 +6,9 @@ import { timeline } from './timeline.js';
 
 const MAX_LIMIT = 20;
 const MAX_WINDOW_SECONDS = 300;
-const TRAFFIC_LABELS = Object.fromEntries(Object.entries(TRAFFIC).map(([name, { label }]) => [name, label]));
+const TRAFFIC_LABELS = Object.fromEntries(
+  Object.entries(TRAFFIC).map(([name, { label }]) => [name, label]),
+);
 
 function settingsFromUrl(): Settings {
   const query = new URLSearchParams(location.search.toLowerCase());
@@ -39,11 +41,29 @@ const limiter = createLimiter({
 const { allowed } = limiter.consume(key);`;
 }
 
-function Slider(props: { label: string; unit: string; value: number; max: number; onChange(value: number): void }) {
+function Slider(props: {
+  label: string;
+  unit: string;
+  value: number;
+  max: number;
+  onChange(value: number): void;
+}) {
   return (
     <label class="slider">
-      <span>{props.label} <b>{props.value}{props.unit}</b></span>
-      <input type="range" min={1} max={props.max} value={props.value} onInput={(event) => props.onChange(event.currentTarget.valueAsNumber)} />
+      <span>
+        {props.label}{' '}
+        <b>
+          {props.value}
+          {props.unit}
+        </b>
+      </span>
+      <input
+        type="range"
+        min={1}
+        max={props.max}
+        value={props.value}
+        onInput={(event) => props.onChange(event.currentTarget.valueAsNumber)}
+      />
     </label>
   );
 }
@@ -65,7 +85,9 @@ function Code({ settings }: { settings: Settings }) {
       <Choice<Method> legend="Code for" labels={METHODS} value={method} onChange={setMethod} />
       <pre>{code}</pre>
       <div class="row">
-        <button type="button" onClick={copyCode}>Copy the code</button>
+        <button type="button" onClick={copyCode}>
+          Copy the code
+        </button>
         <span role="status">{copy.code === code && copy.result}</span>
       </div>
     </div>
@@ -76,31 +98,65 @@ export function Compare() {
   const [settings, setSettings] = useState(settingsFromUrl);
   const { traffic, limit, windowSeconds } = settings;
   const runs = useMemo(() => simulate(settings), [settings]);
-  const plot = useCallback((colour: Palette) => timeline(runs, windowSeconds, colour), [runs, windowSeconds]);
+  const plot = useCallback(
+    (colour: Palette) => timeline(runs, windowSeconds, colour),
+    [runs, windowSeconds],
+  );
 
   function change(changed: Partial<Settings>) {
     const next = { ...settings, ...changed };
     setSettings(next);
-    history.replaceState(null, '', `?traffic=${next.traffic}&limit=${next.limit}&window=${next.windowSeconds}#compare`);
+    history.replaceState(
+      null,
+      '',
+      `?traffic=${next.traffic}&limit=${next.limit}&window=${next.windowSeconds}#compare`,
+    );
   }
 
   return (
     <div class="stack">
       <div class="card stack timeline">
         <div class="row controls">
-          <Choice<string> legend="Traffic" labels={TRAFFIC_LABELS} value={traffic} onChange={(name) => change({ traffic: name as typeof traffic })} />
-          <Slider label="Limit" unit="" value={limit} max={MAX_LIMIT} onChange={(value) => change({ limit: value })} />
-          <Slider label="Window" unit=" s" value={windowSeconds} max={MAX_WINDOW_SECONDS} onChange={(value) => change({ windowSeconds: value })} />
+          <Choice<string>
+            legend="Traffic"
+            labels={TRAFFIC_LABELS}
+            value={traffic}
+            onChange={(name) => change({ traffic: name as typeof traffic })}
+          />
+          <Slider
+            label="Limit"
+            unit=""
+            value={limit}
+            max={MAX_LIMIT}
+            onChange={(value) => change({ limit: value })}
+          />
+          <Slider
+            label="Window"
+            unit=" s"
+            value={windowSeconds}
+            max={MAX_WINDOW_SECONDS}
+            onChange={(value) => change({ windowSeconds: value })}
+          />
         </div>
         <p>{TRAFFIC[traffic].moral}</p>
-        <Chart label="When each method passed and refused requests. The table below has the totals." plot={plot} />
-        <p class="legend"><span class="good">● passed</span> <span class="bad">✕ refused</span></p>
+        <Chart
+          label="When each method passed and refused requests. The table below has the totals."
+          plot={plot}
+        />
+        <p class="legend">
+          <span class="good">● passed</span> <span class="bad">✕ refused</span>
+        </p>
       </div>
       <div class="columns">
         <div class="card">
           <table>
             <thead>
-              <tr><th>Method</th><th>Passed</th><th>Refused</th><th>Worst window</th></tr>
+              <tr>
+                <th scope="col">Method</th>
+                <th scope="col">Passed</th>
+                <th scope="col">Refused</th>
+                <th scope="col">Worst window</th>
+              </tr>
             </thead>
             <tbody>
               {runs.map(({ method, passedMs, refusedMs, worst }) => (
@@ -108,7 +164,9 @@ export function Compare() {
                   <th scope="row">{METHODS[method]}</th>
                   <td>{passedMs.length}</td>
                   <td>{refusedMs.length}</td>
-                  <td class={worst > limit ? 'bad' : ''}>{worst > limit ? `${worst}, over` : worst}</td>
+                  <td class={worst > limit ? 'bad' : ''}>
+                    {worst > limit ? `${worst}, over` : worst}
+                  </td>
                 </tr>
               ))}
             </tbody>

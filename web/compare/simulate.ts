@@ -35,7 +35,8 @@ export const TRAFFIC = {
   },
   parallel: {
     label: 'Parallel requests',
-    moral: 'With a store 20 ms away, parallel requests all read the old count before any write lands.',
+    moral:
+      'With a store 20 ms away, parallel requests all read the old count before any write lands.',
     latencyMs: 20,
     times: (limit) => [...repeat(3 * limit, 0.1), ...repeat(3 * limit, 0.6)],
   },
@@ -63,7 +64,10 @@ function classicRecipe({ traffic, limit, windowSeconds }: Settings, clock: () =>
   const inFlight: { landsMs: number; write(): void }[] = [];
   const request = new Request('api/classic', { headers: { 'X-Forwarded-For': '203.0.113.7' } });
   const setex = (key: string, seconds: number, value: number) =>
-    inFlight.push({ landsMs: clock() + TRAFFIC[traffic].latencyMs, write: () => redis.setex(key, seconds, value) });
+    inFlight.push({
+      landsMs: clock() + TRAFFIC[traffic].latencyMs,
+      write: () => redis.setex(key, seconds, value),
+    });
   return () => {
     while (inFlight.length > 0 && inFlight[0].landsMs <= clock()) {
       landedMs = inFlight[0].landsMs;
@@ -83,14 +87,17 @@ function admitter(method: Method, settings: Settings, clock: () => number): Admi
 
 export function simulate(settings: Settings): Run[] {
   const windowMs = settings.windowSeconds * 1000;
-  const timesMs = TRAFFIC[settings.traffic].times(settings.limit).map((time) => Math.round(time * windowMs));
+  const timesMs = TRAFFIC[settings.traffic]
+    .times(settings.limit)
+    .map((time) => Math.round(time * windowMs));
   return (Object.keys(METHODS) as Method[]).map((method) => {
     let nowMs = 0;
     const admit = admitter(method, settings, () => nowMs);
     const passedMs: number[] = [];
     const refusedMs: number[] = [];
     for (nowMs of timesMs) (admit() ? passedMs : refusedMs).push(nowMs);
-    const inSpanFrom = (fromMs: number) => passedMs.filter((ms) => ms >= fromMs && ms < fromMs + windowMs).length;
+    const inSpanFrom = (fromMs: number) =>
+      passedMs.filter((ms) => ms >= fromMs && ms < fromMs + windowMs).length;
     return { method, passedMs, refusedMs, worst: Math.max(...passedMs.map(inSpanFrom)) };
   });
 }

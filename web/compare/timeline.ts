@@ -10,7 +10,11 @@ function drawLanes(chart: UPlot, runs: Run[], colour: Palette): void {
   const times = [...runs[0].passedMs, ...runs[0].refusedMs];
   const tallest = Math.max(...times.map((time) => times.filter((other) => other === time).length));
   const perColumn = Math.min(tallest, Math.max(5, Math.ceil(Math.sqrt(tallest))));
-  const pitch = Math.min((laneHeight - 30 * scale) / perColumn, 14 * scale, bbox.width / new Set(times).size);
+  const pitch = Math.min(
+    (laneHeight - 30 * scale) / perColumn,
+    14 * scale,
+    bbox.width / new Set(times).size,
+  );
   const radius = pitch * 0.4;
   ctx.save();
   ctx.font = `600 ${CHART_FONT.replace('13', `${13 * scale}`)}`;
@@ -31,8 +35,14 @@ function drawLanes(chart: UPlot, runs: Run[], colour: Palette): void {
       const x = chart.valToPos(timeMs / 1000, 'x', true) + Math.floor(below / perColumn) * pitch;
       const y = floor - 3 * scale - ((below % perColumn) + 0.5) * pitch;
       const arm = radius * 0.8;
-      if (index < passedMs.length) dots.roundRect(x - radius, y - radius, 2 * radius, 2 * radius, radius);
-      else crosses.addPath(new Path2D(`M${x - arm} ${y - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`));
+      if (index < passedMs.length)
+        dots.roundRect(x - radius, y - radius, 2 * radius, 2 * radius, radius);
+      else
+        crosses.addPath(
+          new Path2D(
+            `M${x - arm} ${y - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`,
+          ),
+        );
     }
     ctx.fillStyle = colour('good');
     ctx.fill(dots);
@@ -48,12 +58,18 @@ export function timeline(runs: Run[], windowSeconds: number, colour: Palette): P
   const spanSeconds = Math.max(lastSeconds, windowSeconds);
   const incrs = [0.25, 0.5, 1, 2, 5, 10, 20, 50].map((windows) => windows * windowSeconds);
   return {
-    data: [[0, spanSeconds], [0, 1]],
+    data: [
+      [0, spanSeconds],
+      [0, 1],
+    ],
     options: {
       padding: [0, 8, 0, 8],
       scales: { x: { time: false, range: [-0.04 * spanSeconds, 1.04 * spanSeconds] } },
       series: [{}, { show: false }],
-      axes: [{ ...axis(colour, (seconds) => `${seconds} s`), incrs, space: 64, size: 30 }, { show: false }],
+      axes: [
+        { ...axis(colour, (seconds) => `${seconds} s`), incrs, space: 64, size: 30 },
+        { show: false },
+      ],
       hooks: { draw: [(chart) => drawLanes(chart, runs, colour)] },
     },
   };

@@ -9,7 +9,10 @@ import { Shell } from './shell.js';
 const MAX_ENTRIES = 300;
 
 export function Console() {
-  const [{ sandbox, shell }, setParts] = useState(() => ({ sandbox: new Sandbox(), shell: new Shell() }));
+  const [{ sandbox, shell }, setParts] = useState(() => ({
+    sandbox: new Sandbox(),
+    shell: new Shell(),
+  }));
   const [entries, setEntries] = useState<{ line: string; output: string }[]>([]);
   const [history, setHistory] = useState<string[]>([]);
   const screen = useRef<HTMLDivElement>(null);
@@ -44,11 +47,19 @@ export function Console() {
       <div class="row">
         <span class="label">Lessons</span>
         {Object.entries(LESSONS).map(([title, block]) => (
-          <button type="button" key={title} onClick={() => run(block)}>{title}</button>
+          <button type="button" key={title} onClick={() => run(block)}>
+            {title}
+          </button>
         ))}
-        <button type="button" class="apart" onClick={reset}>Reset</button>
+        <button type="button" class="apart" onClick={reset}>
+          Reset
+        </button>
       </div>
-      {sandbox.trouble && <p class="notice" role="alert">{sandbox.trouble}</p>}
+      {sandbox.trouble && (
+        <p class="notice" role="alert">
+          {sandbox.trouble}
+        </p>
+      )}
       <div class="columns wide-first">
         <div class="terminal">
           {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so a keyboard must reach it */}

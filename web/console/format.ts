@@ -15,7 +15,9 @@ const MAX_SHOWN_ITEMS = 1000;
 function quoted(bytes: Uint8Array): string {
   const spell = (byte: number) =>
     SPELLINGS.get(byte) ??
-    (byte >= 32 && byte < 127 ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, '0')}`);
+    (byte >= 32 && byte < 127
+      ? String.fromCharCode(byte)
+      : `\\x${byte.toString(16).padStart(2, '0')}`);
   const more = bytes.length > MAX_SHOWN_BYTES ? ` … ${bytes.length} bytes in all` : '';
   return `"${Array.from(bytes.subarray(0, MAX_SHOWN_BYTES), spell).join('')}"${more}`;
 }
@@ -31,7 +33,11 @@ export function formatReply(reply: Shown): string {
   const width = `${reply.length}) `.length;
   const lines = reply
     .slice(0, MAX_SHOWN_ITEMS)
-    .map((item, at) => `${at + 1}) `.padStart(width) + formatReply(item).replaceAll('\n', `\n${' '.repeat(width)}`));
+    .map(
+      (item, at) =>
+        `${at + 1}) `.padStart(width) +
+        formatReply(item).replaceAll('\n', `\n${' '.repeat(width)}`),
+    );
   if (reply.length > MAX_SHOWN_ITEMS) lines.push(`… ${reply.length} items in all`);
   return lines.join('\n');
 }

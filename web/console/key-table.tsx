@@ -23,7 +23,13 @@ export function KeyTable({ sandbox, act }: { sandbox: Sandbox; act(change: () =>
   const rows = keys.slice(0, MAX_ROWS).map((key) => {
     const id = `${key} ${redis.pexpiretime(key)}`;
     const leftMs = Number(redis.pttl(key));
-    return { id, name: decoder.decode(key), value: summary(redis, key), leftMs, maxMs: fullMs.current.get(id) ?? leftMs };
+    return {
+      id,
+      name: decoder.decode(key),
+      value: summary(redis, key),
+      leftMs,
+      maxMs: fullMs.current.get(id) ?? leftMs,
+    };
   });
   fullMs.current = new Map(rows.map(({ id, maxMs }) => [id, maxMs]));
   rows.sort((one, other) => one.name.localeCompare(other.name));
@@ -31,10 +37,18 @@ export function KeyTable({ sandbox, act }: { sandbox: Sandbox; act(change: () =>
   return (
     <div class="card stack keys">
       <div class="row">
-        <time role="timer" aria-label="Clock">{new Date(sandbox.now()).toLocaleTimeString('en-GB')}</time>
-        <button type="button" onClick={() => act(() => sandbox.togglePause())}>{sandbox.isPaused ? 'Resume' : 'Pause'}</button>
-        <button type="button" onClick={() => act(() => sandbox.skip(10_000))}>+10 s</button>
-        <button type="button" onClick={() => act(() => sandbox.skip(60_000))}>+1 min</button>
+        <time role="timer" aria-label="Clock">
+          {new Date(sandbox.now()).toLocaleTimeString('en-GB')}
+        </time>
+        <button type="button" onClick={() => act(() => sandbox.togglePause())}>
+          {sandbox.isPaused ? 'Resume' : 'Pause'}
+        </button>
+        <button type="button" onClick={() => act(() => sandbox.skip(10_000))}>
+          +10 s
+        </button>
+        <button type="button" onClick={() => act(() => sandbox.skip(60_000))}>
+          +1 min
+        </button>
       </div>
       <table>
         <caption>
@@ -42,7 +56,11 @@ export function KeyTable({ sandbox, act }: { sandbox: Sandbox; act(change: () =>
           {keys.length > MAX_ROWS && `, ${MAX_ROWS} shown`}
         </caption>
         <thead>
-          <tr><th>Key</th><th>Value</th><th>TTL</th></tr>
+          <tr>
+            <th scope="col">Key</th>
+            <th scope="col">Value</th>
+            <th scope="col">TTL</th>
+          </tr>
         </thead>
         <tbody>
           {rows.map(({ id, name, value, leftMs, maxMs }) => (
@@ -51,7 +69,9 @@ export function KeyTable({ sandbox, act }: { sandbox: Sandbox; act(change: () =>
               <td>{value}</td>
               <td>
                 {leftMs < 0 ? 'none' : `${Math.ceil(leftMs / 1000)} s`}
-                {leftMs >= 0 && <progress value={leftMs} max={maxMs} aria-label={`Time left for ${name}`} />}
+                {leftMs >= 0 && (
+                  <progress value={leftMs} max={maxMs} aria-label={`Time left for ${name}`} />
+                )}
               </td>
             </tr>
           ))}

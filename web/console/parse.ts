@@ -26,12 +26,19 @@ export function splitWords(line: string): Uint8Array[] {
   const words: Uint8Array[] = [];
   for (WORD.lastIndex = 0; WORD.lastIndex < line.length; ) {
     const match = WORD.exec(line);
-    if (!match) throw new Error('Invalid argument(s): a quote is not closed, or has no space after it');
+    if (!match)
+      throw new Error('Invalid argument(s): a quote is not closed, or has no space after it');
     const [all, bare, doubled = '', single = ''] = match;
     // A lone # starts a comment, while #fff is a value.
     if (/^#+\s*$/.test(all)) break;
-    if (/^[“”‘’]/.test(bare)) throw new Error('Invalid argument(s): use straight quotes, not curly ones');
-    words.push(Uint8Array.from([...encoder.encode(bare + single.replaceAll("\\'", "'")), ...unescaped(doubled)]));
+    if (/^[“”‘’]/.test(bare))
+      throw new Error('Invalid argument(s): use straight quotes, not curly ones');
+    words.push(
+      Uint8Array.from([
+        ...encoder.encode(bare + single.replaceAll("\\'", "'")),
+        ...unescaped(doubled),
+      ]),
+    );
   }
   return words;
 }

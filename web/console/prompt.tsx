@@ -20,7 +20,9 @@ export function Prompt({ history, onRun }: { history: string[]; onRun(block: str
   const [text, setText] = useState('');
   const [stepsBack, setStepsBack] = useState(0);
   const isTooLong = text.length > MAX_INPUT_LENGTH;
-  const { hint, completion } = isTooLong ? { hint: 'Too long: the most is 100,000 characters.' } : hintFor(text);
+  const { hint, completion } = isTooLong
+    ? { hint: 'Too long: the most is 100,000 characters.' }
+    : hintFor(text);
   const rows = text.split('\n').length;
 
   function submit(event: Event) {
@@ -41,7 +43,10 @@ export function Prompt({ history, onRun }: { history: string[]; onRun(block: str
       setText(completion);
     } else if ((event.key === 'ArrowUp' || event.key === 'ArrowDown') && rows === 1) {
       event.preventDefault();
-      const steps = Math.min(Math.max(stepsBack + (event.key === 'ArrowUp' ? 1 : -1), 0), history.length);
+      const steps = Math.min(
+        Math.max(stepsBack + (event.key === 'ArrowUp' ? 1 : -1), 0),
+        history.length,
+      );
       setStepsBack(steps);
       setText(history[history.length - steps] ?? '');
     }

@@ -22,7 +22,10 @@ export class Sandbox {
       if (saved.version !== FORMAT_VERSION) throw new Error('they are in another format');
       this.aheadMs = saved.aheadMs;
       this.pausedAtMs = saved.pausedAtMs;
-      this.redis = Keyspace.restore(Uint8Array.from(atob(saved.snapshot), (char) => char.charCodeAt(0)), options);
+      this.redis = Keyspace.restore(
+        Uint8Array.from(atob(saved.snapshot), (char) => char.charCodeAt(0)),
+        options,
+      );
     } catch (error) {
       this.aheadMs = 0;
       this.pausedAtMs = null;
@@ -55,10 +58,15 @@ export class Sandbox {
   }
 
   save(): void {
-    const snapshot = btoa(Array.from(this.redis.snapshot(), (byte) => String.fromCharCode(byte)).join(''));
+    const snapshot = btoa(
+      Array.from(this.redis.snapshot(), (byte) => String.fromCharCode(byte)).join(''),
+    );
     const { aheadMs, pausedAtMs } = this;
     try {
-      localStorage.setItem(STORAGE_KEY, JSON.stringify({ version: FORMAT_VERSION, aheadMs, pausedAtMs, snapshot }));
+      localStorage.setItem(
+        STORAGE_KEY,
+        JSON.stringify({ version: FORMAT_VERSION, aheadMs, pausedAtMs, snapshot }),
+      );
       this.trouble = '';
     } catch (error) {
       this.trouble = `Your keys will not survive a reload: ${(error as Error).message}`;

@@ -71,6 +71,8 @@ export class Shell {
     if (command === 'discard') return 'OK';
     const batch = redis.multi();
     for (const one of queued) batch.callBuffer(...one);
-    return batch.exec().map(([error, reply], at) => error ?? shown(queued[at], reply as BinaryReply));
+    return batch
+      .exec()
+      .map(([error, reply], at) => error ?? shown(queued[at], reply as BinaryReply));
   }
 }

@@ -21,17 +21,27 @@ function memoryPlot(steps: Progress[], colour: Palette): Plot {
       scales: { x: { time: false }, y: { range: [0, (1.25 * CAP_BYTES) / MIB] } },
       series: [
         {},
-        { stroke: colour('accent'), fill: `${colour('accent')}30`, width: 2, points: { show: false } },
+        {
+          stroke: colour('accent'),
+          fill: `${colour('accent')}30`,
+          width: 2,
+          points: { show: false },
+        },
         { stroke: colour('bad'), dash: [6, 6], width: 2, points: { show: false } },
       ],
-      axes: [{ ...axis(colour, compact), size: 30 }, { ...axis(colour, (value) => `${value} MiB`), size: 60 }],
+      axes: [
+        { ...axis(colour, compact), size: 30 },
+        { ...axis(colour, (value) => `${value} MiB`), size: 60 },
+      ],
     },
   };
 }
 
 export function Flood() {
   const [steps, setSteps] = useState<Progress[]>([]);
-  const [state, setState] = useState<'Ready' | 'Running' | 'Cancelled' | 'Done' | 'Failed'>('Ready');
+  const [state, setState] = useState<'Ready' | 'Running' | 'Cancelled' | 'Done' | 'Failed'>(
+    'Ready',
+  );
   const isRunning = state === 'Running';
 
   useEffect(() => {
@@ -64,17 +74,27 @@ export function Flood() {
   return (
     <div class="card stack">
       <div class="row">
-        <button type="button" class="primary" onClick={toggle}>{isRunning ? 'Cancel' : 'Send a million clients'}</button>
+        <button type="button" class="primary" onClick={toggle}>
+          {isRunning ? 'Cancel' : 'Send a million clients'}
+        </button>
         <progress value={last?.clients ?? 0} max={CLIENTS} aria-label="Clients sent" />
         <span role="status">{state}</span>
       </div>
       <dl class="figures">
         {Object.entries(figures).map(([label, figure]) => (
-          <div key={label}><dt>{label}</dt><dd>{figure ?? '–'}</dd></div>
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{figure ?? '–'}</dd>
+          </div>
         ))}
       </dl>
-      <Chart label="Memory in use against its cap, as clients arrive" plot={useCallback((colour) => memoryPlot(steps, colour), [steps])} />
-      <p class="legend"><span class="accent">━ memory, by clients seen</span> <span class="bad">╌ cap</span></p>
+      <Chart
+        label="Memory in use against its cap, as clients arrive"
+        plot={useCallback((colour) => memoryPlot(steps, colour), [steps])}
+      />
+      <p class="legend">
+        <span class="accent">━ memory, by clients seen</span> <span class="bad">╌ cap</span>
+      </p>
     </div>
   );
 }

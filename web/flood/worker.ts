@@ -19,6 +19,12 @@ addEventListener('message', () => {
   const { memoryBytes, evictions } = limiter.stats();
   // A peek leaves no trace, so it does not help the limiter to remember.
   const isOffenderRefused = !limiter.peek('offender').allowed;
-  postMessage({ clients, memoryBytes, evictions, isOffenderRefused, decidingMs } satisfies Progress);
+  postMessage({
+    clients,
+    memoryBytes,
+    evictions,
+    isOffenderRefused,
+    decidingMs,
+  } satisfies Progress);
   if (clients >= CLIENTS) close();
 });

@@ -32,7 +32,11 @@ export function Chart({ label, plot }: { label: string; plot: (colour: Palette) 
       const { data, options } = plot((name) => style.getPropertyValue(`--${name}`));
       const size = { width: element.clientWidth, height: element.clientHeight };
       chart?.destroy();
-      chart = new UPlot({ ...size, legend: { show: false }, cursor: { show: false }, ...options }, data, element);
+      chart = new UPlot(
+        { ...size, legend: { show: false }, cursor: { show: false }, ...options },
+        data,
+        element,
+      );
     };
     const resizes = new ResizeObserver(draw);
     draw();

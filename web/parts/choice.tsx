@@ -9,7 +9,13 @@ interface Props<Value extends string> {
 }
 
 /** Radio buttons, drawn as one segmented control. */
-export function Choice<Value extends string>({ legend, labels, value, onChange, disabled }: Props<Value>) {
+export function Choice<Value extends string>({
+  legend,
+  labels,
+  value,
+  onChange,
+  disabled,
+}: Props<Value>) {
   const name = useId();
   return (
     <fieldset class="choice" disabled={disabled}>
@@ -17,7 +23,12 @@ export function Choice<Value extends string>({ legend, labels, value, onChange, 
       <div>
         {(Object.keys(labels) as Value[]).map((one) => (
           <label key={one}>
-            <input type="radio" name={name} checked={one === value} onChange={() => onChange(one)} />
+            <input
+              type="radio"
+              name={name}
+              checked={one === value}
+              onChange={() => onChange(one)}
+            />
             {labels[one]}
           </label>
         ))}

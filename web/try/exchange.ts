@@ -44,12 +44,17 @@ export const classicTtl = (forwardedFor: string) => redis.ttl(`rate-limit:${forw
 
 export async function send({ route, place, address, forges }: Sender): Promise<Exchange> {
   const forwardedFor = forges ? `192.0.2.${(++forgeries % 254) + 1}, ${address}` : address;
-  const request = new Request(`api/${route}`, { headers: { 'X-Forwarded-For': forwardedFor }, cache: 'no-store' });
+  const request = new Request(`api/${route}`, {
+    headers: { 'X-Forwarded-For': forwardedFor },
+    cache: 'no-store',
+  });
   const commands: string[] = [];
   const inPage = () => (route === 'classic' ? runClassic(request, commands) : limited(request));
   const response = await (place === 'worker' ? fetch(request) : inPage());
   const text = await response.text();
-  const json = /json/.test(response.headers.get('content-type') ?? '') ? JSON.parse(text) : undefined;
+  const json = /json/.test(response.headers.get('content-type') ?? '')
+    ? JSON.parse(text)
+    : undefined;
 
   const field = response.headers.get('ratelimit')?.match(/r=(\d+);t=(\d+)/);
   const classicLeft = response.ok ? LIMIT - 1 - (json?.ratelimit ?? 0) : 0;

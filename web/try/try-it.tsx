@@ -16,13 +16,15 @@ const tone = (status: number) => (status === 200 ? 'good' : 'bad');
 const mark = (status: number) => (status === 200 ? '✓' : '✕');
 
 function Allowance({ last }: { last: Exchange | undefined }) {
-  const seconds = last?.untilMs === undefined ? undefined : Math.ceil((last.untilMs - Date.now()) / 1000);
+  const seconds =
+    last?.untilMs === undefined ? undefined : Math.ceil((last.untilMs - Date.now()) / 1000);
   const isOver = seconds !== undefined && seconds <= 0;
   useTick(seconds !== undefined && !isOver);
   const isRefused = last?.status === 429;
   const left = !last || (isOver && !isRefused) ? LIMIT : last.remaining;
   let countdown = isRefused && isOver ? 'Try again now' : '';
-  if (seconds !== undefined && !isOver) countdown = `${isRefused ? 'Retry' : 'All back'} in ${seconds} s`;
+  if (seconds !== undefined && !isOver)
+    countdown = `${isRefused ? 'Retry' : 'All back'} in ${seconds} s`;
   return (
     <div class="allowance">
       <p>
@@ -43,7 +45,11 @@ function Trace({ last }: { last: Exchange }) {
   return (
     <>
       <h3>It ran</h3>
-      <pre>{[...last.commands, ttl >= 0 ? `The key's TTL is ${ttl} s` : 'The key has expired'].join('\n')}</pre>
+      <pre>
+        {[...last.commands, ttl >= 0 ? `The key's TTL is ${ttl} s` : 'The key has expired'].join(
+          '\n',
+        )}
+      </pre>
     </>
   );
 }
@@ -52,7 +58,9 @@ function Answer({ last, route }: { last: Exchange | undefined; route: string }) 
   return (
     <div class="card answer">
       <p class={`status ${last ? tone(last.status) : 'idle'}`} role="status">
-        {last ? `${mark(last.status)} ${last.status} ${STATUS_TEXTS[last.status] ?? ''}` : 'The answer shows here'}
+        {last
+          ? `${mark(last.status)} ${last.status} ${STATUS_TEXTS[last.status] ?? ''}`
+          : 'The answer shows here'}
       </p>
       {last && (
         <>
@@ -68,7 +76,12 @@ function Answer({ last, route }: { last: Exchange | undefined; route: string }) 
 }
 
 export function TryIt() {
-  const [sender, setSender] = useState<Sender>({ route: 'limited', place: 'page', address: '203.0.113.7', forges: false });
+  const [sender, setSender] = useState<Sender>({
+    route: 'limited',
+    place: 'page',
+    address: '203.0.113.7',
+    forges: false,
+  });
   const [hasWorker, setHasWorker] = useState(false);
   const [histories, setHistories] = useState<Record<string, Exchange[]>>({});
   const [failure, setFailure] = useState('');
@@ -84,7 +97,10 @@ export function TryIt() {
     try {
       for (let sent = 0; sent < count; sent++) {
         const exchange = await send(sender);
-        setHistories((all) => ({ ...all, [bucket]: [...(all[bucket] ?? []), exchange].slice(-SHOWN) }));
+        setHistories((all) => ({
+          ...all,
+          [bucket]: [...(all[bucket] ?? []), exchange].slice(-SHOWN),
+        }));
       }
     } catch (error) {
       setFailure(`The request failed: ${(error as Error).message}`);
@@ -96,16 +112,31 @@ export function TryIt() {
       <div class="card stack">
         <Allowance last={history.at(-1)} />
         <div class="row">
-          <button type="button" class="primary" onClick={() => sendSome(1)}>Send a request</button>
-          <button type="button" onClick={() => sendSome(BURST)}>Send {BURST}</button>
+          <button type="button" class="primary" onClick={() => sendSome(1)}>
+            Send a request
+          </button>
+          <button type="button" onClick={() => sendSome(BURST)}>
+            Send {BURST}
+          </button>
         </div>
-        {failure && <p class="notice" role="alert">{failure}</p>}
+        {failure && (
+          <p class="notice" role="alert">
+            {failure}
+          </p>
+        )}
         <ol class="history" aria-label="Answers so far">
           {history.map(({ status }, index) => (
-            <li key={index} class={tone(status)}>{mark(status)} {status}</li>
+            <li key={index} class={tone(status)}>
+              {mark(status)} {status}
+            </li>
           ))}
         </ol>
-        <Choice legend="Handler" labels={ROUTES} value={sender.route} onChange={(route) => change({ route })} />
+        <Choice
+          legend="Handler"
+          labels={ROUTES}
+          value={sender.route}
+          onChange={(route) => change({ route })}
+        />
         <Choice
           legend={usesTrueAddress ? 'Client (the worker sees your true address)' : 'Client'}
           labels={ADDRESSES}
@@ -113,9 +144,20 @@ export function TryIt() {
           disabled={usesTrueAddress}
           onChange={(address) => change({ address })}
         />
-        {hasWorker && <Choice legend="Runs in" labels={PLACES} value={sender.place} onChange={(place) => change({ place })} />}
+        {hasWorker && (
+          <Choice
+            legend="Runs in"
+            labels={PLACES}
+            value={sender.place}
+            onChange={(place) => change({ place })}
+          />
+        )}
         <label class="check">
-          <input type="checkbox" checked={sender.forges} onChange={() => change({ forges: !sender.forges })} />
+          <input
+            type="checkbox"
+            checked={sender.forges}
+            onChange={() => change({ forges: !sender.forges })}
+          />
           Forge a new X-Forwarded-For each time
         </label>
       </div>

@@ -9,7 +9,8 @@ export class CounterObject extends DurableObject {
   increment(): number {
     const { kv } = this.ctx.storage;
     const saved = kv.get<{ count: number; endsMs: number }>('window');
-    const window = saved && saved.endsMs > Date.now() ? saved : { count: 0, endsMs: Date.now() + 60_000 };
+    const window =
+      saved && saved.endsMs > Date.now() ? saved : { count: 0, endsMs: Date.now() + 60_000 };
     window.count++;
     kv.put('window', window);
     return window.count;
@@ -28,7 +29,9 @@ export default {
   async fetch(request: Request): Promise<Response> {
     const { pathname, searchParams } = new URL(request.url);
     const decide = async (key: string) =>
-      pathname === '/tidegate' ? !(await limiter.consume(key)).degraded : COUNTER.getByName(key).increment();
+      pathname === '/tidegate'
+        ? !(await limiter.consume(key)).degraded
+        : COUNTER.getByName(key).increment();
     const results = await Promise.all(searchParams.getAll('key').map(decide));
     return new Response(null, { status: results.every(Boolean) ? 204 : 500 });
   },

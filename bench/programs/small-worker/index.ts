@@ -1,5 +1,5 @@
-import { createLimiter } from 'tidegate';
 import { withRateLimit } from 'tidegate/http';
+import { createLimiter } from 'tidegate/limiter';
 
 const limiter = createLimiter({ limit: 5, window: '60s', store: 'memory' });
 

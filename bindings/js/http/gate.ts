@@ -37,10 +37,7 @@ export interface RequestOptions<Name extends string, Incoming, Outgoing> extends
 
 /** A missing key is answered with 400. */
 type KeyResult<Name extends string> =
-  | Keys<Name>
-  | Record<Name, string | number | null | undefined>
-  | null
-  | undefined;
+  Keys<Name> | Record<Name, string | number | null | undefined> | null | undefined;
 
 export type LimiterSource<Name extends string> =
   | (LimiterOptions<Name> & { limiter?: undefined })
@@ -69,7 +66,8 @@ const refused = (refusal: Refusal): Passage => ({ headers: [], refusal });
 function limiterOf(options: LimiterSource<string>): Limiter<string, StoreOption> {
   const given = Object.entries(options).filter(([name]) => LIMITER_OPTIONS.includes(name));
   const { limiter } = options;
-  if (limiter === undefined) return createLimiter(Object.fromEntries(given) as LimiterOptions<string>);
+  if (limiter === undefined)
+    return createLimiter(Object.fromEntries(given) as LimiterOptions<string>);
   if (!Array.isArray(limiter?.policies)) throw mustBe('limiter', 'from createLimiter', limiter);
   const stray = given.find(([, value]) => value !== undefined && value !== 'memory');
   if (stray) throw mustBe(stray[0], 'given to createLimiter when limiter is passed', stray[1]);

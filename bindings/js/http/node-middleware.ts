@@ -9,7 +9,11 @@ import { REFUSAL_HEADERS } from './refusals.js';
 export type MiddlewareOptions<Name extends string, Incoming, Outgoing> = LimiterSource<Name> &
   RequestOptions<Name, Incoming, Outgoing> & {
     /** Sends the refusal. Its status and rate limit headers are already set. */
-    onLimited?: (request: Incoming, response: Outgoing, decision: Decision<NoInfer<Name>>) => unknown;
+    onLimited?: (
+      request: Incoming,
+      response: Outgoing,
+      decision: Decision<NoInfer<Name>>,
+    ) => unknown;
   };
 
 /** How to write one framework's responses. */
@@ -48,7 +52,11 @@ export function nodeMiddleware<Incoming, Outgoing extends NodeStyleResponse>(
     for (let at = 0; at < headers.length; at += 2) {
       const name = headers[at];
       const earlier = isListHeader(name) && response.getHeader(name);
-      writer.setHeader(response, name, earlier ? `${earlier}, ${headers[at + 1]}` : headers[at + 1]);
+      writer.setHeader(
+        response,
+        name,
+        earlier ? `${earlier}, ${headers[at + 1]}` : headers[at + 1],
+      );
     }
     if (!refusal) return true;
     response.statusCode = refusal.status;

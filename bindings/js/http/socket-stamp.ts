@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { environmentVariable } from '../runtime/platform.js';
+import { environmentVariable, isEdgeRuntime } from '../runtime/platform.js';
 import { processWide } from '../runtime/shared.js';
 
 const STAMP_HEADER = 'x-tidegate-socket';
@@ -23,7 +23,7 @@ type WithHandles = { _getActiveHandles?(): { _httpMessage?: ServerResponse | nul
 export function register(): void {
   // Looked up like this, as Next.js also compiles that file for its edge runtime.
   const host = globalThis.process;
-  const channels = host?.getBuiltinModule?.('node:diagnostics_channel');
+  const channels = !isEdgeRuntime() && host?.getBuiltinModule?.('node:diagnostics_channel');
   if (!channels) return;
   processWide('socket stamp', () => {
     const secret = crypto.randomUUID();

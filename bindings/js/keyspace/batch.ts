@@ -37,7 +37,9 @@ export class CommandQueue {
     const { session, queued } = this;
     const nowMs = session.now();
     this.queued = [];
-    const checks = this.isTransaction ? queued.map(([address, args]) => session.check(address, args)) : [];
+    const checks = this.isTransaction
+      ? queued.map(([address, args]) => session.check(address, args))
+      : [];
     const previousErrors = checks.filter((result) => result instanceof ReplyError);
     if (previousErrors.length > 0) {
       const error = new ReplyError('EXECABORT Transaction discarded because of previous errors.');

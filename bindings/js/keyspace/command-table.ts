@@ -58,7 +58,13 @@ export function toObject(pairs: (string | Uint8Array)[]): Record<string, string 
     const value = pairs[at + 1];
     // A field's name stays a name, even this one.
     if (field !== '__proto__') object[field] = value;
-    else Object.defineProperty(object, field, { value, enumerable: true, writable: true, configurable: true });
+    else
+      Object.defineProperty(object, field, {
+        value,
+        enumerable: true,
+        writable: true,
+        configurable: true,
+      });
   }
   return object;
 }
@@ -77,7 +83,10 @@ export function installCommands<Target>(prototype: Target, invoke: Invoke<Target
   const define = (name: string, value: unknown) =>
     Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
   const commands = commandTable();
-  for (const [suffix, isBinary] of [['', false], ['Buffer', true]] as const) {
+  for (const [suffix, isBinary] of [
+    ['', false],
+    ['Buffer', true],
+  ] as const) {
     define(`call${suffix}`, function (this: Target, name: unknown, ...args: unknown[]) {
       const command = commands.get(name as string) ?? commands.get(`${name}`.trim().toLowerCase());
       const flat = flatten(args, false);

@@ -4,7 +4,8 @@ type Key = Argument;
 /** One or more, which may come as an array. */
 type Several = [first: Argument | readonly Argument[], ...rest: Argument[]];
 type Options = (Argument | readonly Argument[])[];
-type Pairs = Several | [pairs: Readonly<Record<string, Argument>> | ReadonlyMap<Argument, Argument>];
+type Pairs =
+  Several | [pairs: Readonly<Record<string, Argument>> | ReadonlyMap<Argument, Argument>];
 type Scan = [cursor: string, items: string[]];
 type Text = string | null;
 type Picked = { withCount: string[]; without: Text };
@@ -102,12 +103,18 @@ export interface Signatures {
   zrevrank: [[key: Key, member: Argument, withScore?: string], number | null];
   zpopmin: [[key: Key, count?: Argument], string[]];
   zpopmax: [[key: Key, count?: Argument], string[]];
-  zmpop: [[keyCount: Argument, ...rest: Options], [key: string, members: [string, string][]] | null];
+  zmpop: [
+    [keyCount: Argument, ...rest: Options],
+    [key: string, members: [string, string][]] | null,
+  ];
   zrandmember: [[key: Key, count?: Argument, withScores?: string], Picked];
   zscan: [[key: Key, cursor: Argument, ...options: Options], Scan];
 
   zrange: [[key: Key, start: Argument, stop: Argument, ...options: Options], string[]];
-  zrangestore: [[destination: Key, source: Key, start: Argument, stop: Argument, ...Options], number];
+  zrangestore: [
+    [destination: Key, source: Key, start: Argument, stop: Argument, ...Options],
+    number,
+  ];
   zrevrange: [[key: Key, start: Argument, stop: Argument, withScores?: string], string[]];
   zrangebyscore: [[key: Key, min: Argument, max: Argument, ...options: Options], string[]];
   zrevrangebyscore: [[key: Key, max: Argument, min: Argument, ...options: Options], string[]];

@@ -48,11 +48,14 @@ export class Keyspace extends WithCommands {
     this.session = new Session(instanceSettings(options), EVICTIONS.indexOf(eviction));
     if (hasMethods) return;
     installCommands(CommandQueue.prototype, CommandQueue.invoke);
-    installCommands(WithCommands.prototype as Keyspace, ({ session }, address, args, isBinary, makesObject) => {
-      const reply = session.run(session.now(), address, args, isBinary, makesObject);
-      if (typeof reply === 'object' && reply instanceof Error) throw reply;
-      return reply;
-    });
+    installCommands(
+      WithCommands.prototype as Keyspace,
+      ({ session }, address, args, isBinary, makesObject) => {
+        const reply = session.run(session.now(), address, args, isBinary, makesObject);
+        if (typeof reply === 'object' && reply instanceof Error) throw reply;
+        return reply;
+      },
+    );
     hasMethods = true;
   }
 
@@ -96,7 +99,8 @@ export class Keyspace extends WithCommands {
   private batch(commands: CommandList, isTransaction: boolean): Batch {
     const batch = new CommandQueue(this.session, isTransaction) as unknown as Batch;
     for (const [name, ...args] of commands) {
-      if (commandTable().has(name)) (batch[name as 'ping'] as (...rest: Argument[]) => Batch)(...args);
+      if (commandTable().has(name))
+        (batch[name as 'ping'] as (...rest: Argument[]) => Batch)(...args);
       else batch.call(name, ...args);
     }
     return batch;

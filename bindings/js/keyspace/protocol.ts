@@ -27,7 +27,8 @@ const MAX_REQUEST_BYTES = 256 * 2 ** 20;
 export function argumentValue(value: unknown, index: number): string | Uint8Array {
   if (typeof value === 'string') return value;
   if (typeof value === 'number' || typeof value === 'bigint') return `${value}`;
-  if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  if (ArrayBuffer.isView(value))
+    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
   throw mustBe(`Argument ${index + 1}`, 'a string, a number, a bigint or a Uint8Array', value);
 }
 
@@ -56,9 +57,11 @@ function writeInto(target: Uint8Array, args: readonly unknown[]): boolean {
 
 /** Lays out arguments as bindings/wasm/keyspace.cpp reads them, and returns their address. */
 export function writeArguments(wasm: KeyspaceWasm, args: readonly unknown[]): number {
-  if (args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args)) return wasm.textAddress;
+  if (args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args))
+    return wasm.textAddress;
   let leastBytes = 0;
-  for (const [index, arg] of args.entries()) leastBytes += LENGTH_BYTES + argumentValue(arg, index).length;
+  for (const [index, arg] of args.entries())
+    leastBytes += LENGTH_BYTES + argumentValue(arg, index).length;
   // Most text is ASCII, so the room for the worst case is taken only when it proves necessary.
   for (const bytes of [leastBytes, Math.min(leastBytes * MAX_BYTES_PER_CHAR, MAX_REQUEST_BYTES)]) {
     if (leastBytes > MAX_REQUEST_BYTES) break;
@@ -91,7 +94,11 @@ function integerAt(words: Int32Array, at: number): number | bigint {
 }
 
 /** Reads the reply whose tokens are at `address`. An error is returned, not thrown. */
-export function readReply(wasm: KeyspaceWasm, address: number, isBinary: boolean): Reply | BinaryReply | ReplyError {
+export function readReply(
+  wasm: KeyspaceWasm,
+  address: number,
+  isBinary: boolean,
+): Reply | BinaryReply | ReplyError {
   const { words, numbers } = wasm;
   const at = allocated(address) >> 2;
   switch (kindAt(words, at)) {

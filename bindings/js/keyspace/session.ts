@@ -31,7 +31,13 @@ export class Session {
   }
 
   /** Returns a `ReplyError` rather than throwing it. */
-  run(nowMs: number, command: number, args: readonly unknown[], isBinary: boolean, makesObject: boolean): unknown {
+  run(
+    nowMs: number,
+    command: number,
+    args: readonly unknown[],
+    isBinary: boolean,
+    makesObject: boolean,
+  ): unknown {
     const reply = readReply(this.wasm, this.execute(nowMs, command, args, 0), isBinary);
     return makesObject && Array.isArray(reply) ? toObject(reply as string[]) : reply;
   }
@@ -41,11 +47,22 @@ export class Session {
     return readReply(this.wasm, this.execute(0, command, args, 1), false);
   }
 
-  private execute(nowMs: number, command: number, args: readonly unknown[], onlyChecks: number): number {
+  private execute(
+    nowMs: number,
+    command: number,
+    args: readonly unknown[],
+    onlyChecks: number,
+  ): number {
     const { wasm } = this;
     this.begin(nowMs);
     const argsAddress = writeArguments(wasm, args);
-    const tokens = wasm.exports.execute(this.address, command, argsAddress, args.length, onlyChecks);
+    const tokens = wasm.exports.execute(
+      this.address,
+      command,
+      argsAddress,
+      args.length,
+      onlyChecks,
+    );
     if (argsAddress !== wasm.textAddress) wasm.exports.releaseBuffers();
     return wasm.refresh(tokens);
   }

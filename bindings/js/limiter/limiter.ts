@@ -208,7 +208,9 @@ class RuleLimiter {
         settled.push(step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)));
       }
       const hasWork = settled.length > 0 && !this.isDisposed;
-      const done = hasWork ? this.wakeAfter(engine.amend(Action.Settle, settled), steps) : undefined;
+      const done = hasWork
+        ? this.wakeAfter(engine.amend(Action.Settle, settled), steps)
+        : undefined;
       isOpen = false;
       return this.engine === this.memory ? done : Promise.resolve(done);
     };

@@ -30,7 +30,10 @@ export class RefusalCache {
     for (const step of steps) {
       if (step.outcome === Outcome.Ok) continue;
       // A hold may be released at any moment.
-      lastsMs = Math.min(lastsMs, step.rule.algorithm === Algorithm.Concurrency ? 0 : step.retryAfterMs);
+      lastsMs = Math.min(
+        lastsMs,
+        step.rule.algorithm === Algorithm.Concurrency ? 0 : step.retryAfterMs,
+      );
       isRefused ||= step.refuses;
     }
     if (!isRefused || lastsMs === 0 || key.length > MAX_KEY_LENGTH) {

@@ -112,7 +112,8 @@ export class SharedEngine {
   ): Promise<Decision> {
     const asked = action === Action.Consume ? Action.Reserve : action;
     const flooded = groups.find(
-      (group) => action !== Action.Peek && this.refusals.recall(asked, group, nowMs, FLOOD_REFUSALS),
+      (group) =>
+        action !== Action.Peek && this.refusals.recall(asked, group, nowMs, FLOOD_REFUSALS),
     );
     if (flooded) {
       for (const step of steps) if (!flooded.includes(step)) step.assumeUnused();
@@ -161,7 +162,9 @@ export class SharedEngine {
 
   private sendAll(action: Action, groups: (readonly Step[])[], nowMs: number) {
     const ask = (group: readonly Step[]) =>
-      new Promise<StoreError | undefined>((done) => this.sendUnlessDown(action, group, nowMs, done));
+      new Promise<StoreError | undefined>((done) =>
+        this.sendUnlessDown(action, group, nowMs, done),
+      );
     return Promise.all(groups.map(ask));
   }
 
@@ -171,12 +174,7 @@ export class SharedEngine {
     else this.send(action, steps, nowMs, done);
   }
 
-  private send(
-    action: Action,
-    steps: readonly Step[],
-    nowMs: number,
-    done: Done,
-  ): void {
+  private send(action: Action, steps: readonly Step[], nowMs: number, done: Done): void {
     const { key } = steps[0];
     if (action > Action.Peek) this.refusals.forget(key);
     this.connection.submit({

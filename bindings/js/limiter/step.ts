@@ -67,7 +67,8 @@ export class Step {
     numbers[at + StepField.Reserved] = this.reserved;
     numbers[at + StepField.Verdict + VerdictField.MarkMs] = this.markMs;
     numbers[at + StepField.Verdict + VerdictField.Generation] = this.generation;
-    if (rule.calendar) numbers.set(rule.calendar.boundariesAround(nowMs), at + StepField.BoundariesMs);
+    if (rule.calendar)
+      numbers.set(rule.calendar.boundariesAround(nowMs), at + StepField.BoundariesMs);
   }
 
   readVerdict(numbers: Float64Array, at: number): void {

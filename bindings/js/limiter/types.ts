@@ -53,8 +53,7 @@ export interface LimiterSettings<Name extends string, Where extends StoreOption>
 }
 
 export type RuleSet<Name extends string> =
-  | (RuleOptions & { rules?: undefined })
-  | { rules: Record<Name, RuleOptions>; limit?: undefined };
+  (RuleOptions & { rules?: undefined }) | { rules: Record<Name, RuleOptions>; limit?: undefined };
 
 export type LimiterOptions<
   Name extends string = 'default',

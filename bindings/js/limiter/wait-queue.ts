@@ -93,7 +93,8 @@ export class WaitQueue {
   }
 
   private listen(keys: readonly string[], rouse: () => void): void {
-    for (const key of keys) this.sleepers.set(key, (this.sleepers.get(key) ?? new Set()).add(rouse));
+    for (const key of keys)
+      this.sleepers.set(key, (this.sleepers.get(key) ?? new Set()).add(rouse));
   }
 
   private stopListening(keys: readonly string[], rouse: () => void): void {

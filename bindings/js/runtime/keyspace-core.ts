@@ -8,7 +8,13 @@ interface KeyspaceExports {
   destroyKeyspace(keyspace: number): void;
   configure(keyspace: number, maxBytes: number, eviction: number): void;
   describeCommands(): number;
-  execute(keyspace: number, command: number, address: number, count: number, onlyChecks: number): number;
+  execute(
+    keyspace: number,
+    command: number,
+    address: number,
+    count: number,
+    onlyChecks: number,
+  ): number;
   measure(keyspace: number): void;
   snapshot(keyspace: number): number;
   restore(keyspace: number, maxBytes: number): number;

@@ -9,7 +9,9 @@ export function then<Value, Next>(
 }
 
 export function isThenable(value: unknown): value is Promise<unknown> {
-  return typeof value === 'object' && typeof (value as Promise<unknown> | null)?.then === 'function';
+  return (
+    typeof value === 'object' && typeof (value as Promise<unknown> | null)?.then === 'function'
+  );
 }
 
 export function logHookFailure(hookName: string, error: unknown): void {

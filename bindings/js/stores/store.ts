@@ -63,7 +63,10 @@ export function withinTimeout<Value>(
   };
   const failWith = (cause: unknown) => {
     const message = `${storeName} failed: ${(cause as Error | undefined)?.message ?? cause}`;
-    finish(fail, cause instanceof StoreError ? cause : new StoreError(message, 'outage', { cause }));
+    finish(
+      fail,
+      cause instanceof StoreError ? cause : new StoreError(message, 'outage', { cause }),
+    );
   };
   const timer = setTimeout(
     () => finish(fail, new StoreError(`${storeName} did not answer in ${timeoutMs} ms`, 'outage')),

@@ -40,7 +40,8 @@ class Operands {
       const Key key = request.key(first + order);
       const Entry* entry = request.database.find(key);
       const bool is_set = entry != nullptr && entry->type == Type::kSet;
-      sources_[order] = {.members = request.members(key, is_set ? Type::kSet : type), .weight = 1, .order = order};
+      sources_[order] = {
+          .members = request.members(key, is_set ? Type::kSet : type), .weight = 1, .order = order};
     }
   }
 
@@ -52,7 +53,9 @@ class Operands {
   void combine(Combine how, const Collection* earlier, Visit visit) {
     // Smallest first, which bounds an intersection's work and is the order in which Redis adds.
     if (how != Combine::kDifference) {
-      std::ranges::sort(sources_, {}, [](const Source& source) { return std::pair(source.size(), source.order); });
+      std::ranges::sort(sources_, {}, [](const Source& source) {
+        return std::pair(source.size(), source.order);
+      });
     }
     for (const Source& source : how == Combine::kUnion ? sources_ : sources_.first(1)) {
       for (std::size_t place = 0; place < source.size(); ++place) {
@@ -79,7 +82,8 @@ class Operands {
     return zero_if_nan(so_far + next);
   }
 
-  [[nodiscard]] std::optional<double> filter(Combine how, std::string_view name, double score) const {
+  [[nodiscard]] std::optional<double> filter(Combine how, std::string_view name,
+                                             double score) const {
     for (const Source& other : sources_.subspan(1)) {
       const Member* match = other.find(name);
       if ((match != nullptr) != (how == Combine::kIntersection)) return std::nullopt;
@@ -104,7 +108,8 @@ void produce(const Request& request, Operands& operands, const Goal& goal) {
   if (request.failed()) return;
   if (goal.output == Output::kCount) {
     std::int64_t count = 0;
-    operands.combine(goal.how, nullptr, [&](std::string_view, double) { return ++count != goal.limit; });
+    operands.combine(goal.how, nullptr,
+                     [&](std::string_view, double) { return ++count != goal.limit; });
     return request.reply.integer(count);
   }
   if (goal.output == Output::kList && goal.type == Type::kSet && goal.how != Combine::kUnion) {
@@ -144,7 +149,8 @@ void count_common(const Request& request) {
   }
   Goal goal{.how = Combine::kIntersection, .output = Output::kCount, .type = Type::kSet};
   for (auto index = static_cast<std::size_t>(count) + 1; index < request.args.size(); index += 2) {
-    if (request.require(request.is(index, "limit", 1))) goal.limit = parse_limit(request, index + 1);
+    if (request.require(request.is(index, "limit", 1)))
+      goal.limit = parse_limit(request, index + 1);
   }
   Operands operands(request, 1, static_cast<std::size_t>(count), Type::kSet);
   produce(request, operands, goal);
@@ -152,23 +158,28 @@ void count_common(const Request& request) {
 
 Aggregate parse_aggregate(const Request& request, std::size_t index) {
   static constexpr std::array<std::string_view, 4> kWords{"sum", "min", "max", "count"};
-  const auto word = std::ranges::find_if(kWords, [&](std::string_view one) { return request.is(index, one); });
-  return request.require(word != kWords.end()) ? static_cast<Aggregate>(word - kWords.begin()) : Aggregate::kSum;
+  const auto word =
+      std::ranges::find_if(kWords, [&](std::string_view one) { return request.is(index, one); });
+  return request.require(word != kWords.end()) ? static_cast<Aggregate>(word - kWords.begin())
+                                               : Aggregate::kSum;
 }
 
 void combine_sorted(const Request& request, Combine how, Output output) {
   const std::size_t first = output == Output::kStore ? 2 : 1;
   const std::int64_t given = request.integer(first - 1);
-  if (given < 1) request.reply.fail({"ERR at least 1 input key is needed for '", request.name, "' command"});
+  if (given < 1)
+    request.reply.fail({"ERR at least 1 input key is needed for '", request.name, "' command"});
   if (!request.require(std::cmp_less_equal(given, request.args.size() - first))) return;
   const auto count = static_cast<std::size_t>(given);
   Operands operands(request, first, count, Type::kSortedSet);
   Goal goal{.how = how, .output = output, .type = Type::kSortedSet};
   const bool has_weights = how != Combine::kDifference && output != Output::kCount;
-  for (std::size_t index = first + count; index < request.args.size() && !request.failed(); ++index) {
+  for (std::size_t index = first + count; index < request.args.size() && !request.failed();
+       ++index) {
     if (has_weights && request.is(index, "weights", count)) {
       for (Source& source : operands.sources()) {
-        source.weight = request.take(parse_score(request.args[++index]), "ERR weight value is not a float");
+        source.weight =
+            request.take(parse_score(request.args[++index]), "ERR weight value is not a float");
       }
     } else if (has_weights && request.is(index, "aggregate", 1)) {
       operands.aggregate = parse_aggregate(request, ++index);
@@ -185,20 +196,38 @@ using enum Combine;
 using enum Output;
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"sunion", -2, with<combine_sets, kUnion, kList>, "key [key ...]", "Lists the members of any of these sets."},
-    {"sinter", -2, with<combine_sets, kIntersection, kList>, "key [key ...]", "Lists the members of all of these sets."},
-    {"sdiff", -2, with<combine_sets, kDifference, kList>, "key [key ...]", "Lists the members of the first set alone."},
-    {"sunionstore", -3, with<combine_sets, kUnion, kStore>, "destination key [key ...]", "Stores what SUNION would list."},
-    {"sinterstore", -3, with<combine_sets, kIntersection, kStore>, "destination key [key ...]", "Stores what SINTER would list."},
-    {"sdiffstore", -3, with<combine_sets, kDifference, kStore>, "destination key [key ...]", "Stores what SDIFF would list."},
-    {"sintercard", -3, count_common, "numkeys key [key ...] [LIMIT limit]", "Counts what SINTER would list."},
-    {"zunion", -3, with<combine_sorted, kUnion, kList>, "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Lists the members of any of these, with scores combined."},
-    {"zinter", -3, with<combine_sorted, kIntersection, kList>, "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]", "Lists the members of all of these, with scores combined."},
-    {"zdiff", -3, with<combine_sorted, kDifference, kList>, "numkeys key [key ...] [WITHSCORES]", "Lists the members of the first alone."},
-    {"zunionstore", -4, with<combine_sorted, kUnion, kStore>, "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]", "Stores what ZUNION would list."},
-    {"zinterstore", -4, with<combine_sorted, kIntersection, kStore>, "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]", "Stores what ZINTER would list."},
-    {"zdiffstore", -4, with<combine_sorted, kDifference, kStore>, "destination numkeys key [key ...]", "Stores what ZDIFF would list."},
-    {"zintercard", -3, with<combine_sorted, kIntersection, kCount>, "numkeys key [key ...] [LIMIT limit]", "Counts what ZINTER would list."},
+    {"sunion", -2, with<combine_sets, kUnion, kList>, "key [key ...]",
+     "Lists the members of any of these sets."},
+    {"sinter", -2, with<combine_sets, kIntersection, kList>, "key [key ...]",
+     "Lists the members of all of these sets."},
+    {"sdiff", -2, with<combine_sets, kDifference, kList>, "key [key ...]",
+     "Lists the members of the first set alone."},
+    {"sunionstore", -3, with<combine_sets, kUnion, kStore>, "destination key [key ...]",
+     "Stores what SUNION would list."},
+    {"sinterstore", -3, with<combine_sets, kIntersection, kStore>, "destination key [key ...]",
+     "Stores what SINTER would list."},
+    {"sdiffstore", -3, with<combine_sets, kDifference, kStore>, "destination key [key ...]",
+     "Stores what SDIFF would list."},
+    {"sintercard", -3, count_common, "numkeys key [key ...] [LIMIT limit]",
+     "Counts what SINTER would list."},
+    {"zunion", -3, with<combine_sorted, kUnion, kList>,
+     "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]",
+     "Lists the members of any of these, with scores combined."},
+    {"zinter", -3, with<combine_sorted, kIntersection, kList>,
+     "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]",
+     "Lists the members of all of these, with scores combined."},
+    {"zdiff", -3, with<combine_sorted, kDifference, kList>, "numkeys key [key ...] [WITHSCORES]",
+     "Lists the members of the first alone."},
+    {"zunionstore", -4, with<combine_sorted, kUnion, kStore>,
+     "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]",
+     "Stores what ZUNION would list."},
+    {"zinterstore", -4, with<combine_sorted, kIntersection, kStore>,
+     "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]",
+     "Stores what ZINTER would list."},
+    {"zdiffstore", -4, with<combine_sorted, kDifference, kStore>,
+     "destination numkeys key [key ...]", "Stores what ZDIFF would list."},
+    {"zintercard", -3, with<combine_sorted, kIntersection, kCount>,
+     "numkeys key [key ...] [LIMIT limit]", "Counts what ZINTER would list."},
 });
 
 }  // namespace

@@ -42,7 +42,8 @@ void increment_by(const Request& request) { add(request, request.integer(1)); }
 
 void decrement_by(const Request& request) {
   const std::int64_t amount = request.integer(1);
-  if (request.require(amount != std::numeric_limits<std::int64_t>::min(), "ERR decrement would overflow")) {
+  if (request.require(amount != std::numeric_limits<std::int64_t>::min(),
+                      "ERR decrement would overflow")) {
     add(request, -amount);
   }
 }
@@ -72,7 +73,8 @@ struct BoundedOptions {
       if (request.is(index, "byint", 1) && !has_amount) {
         by_integer = request.integer(++index, "ERR Increment is not an integer or out of range");
       } else if (request.is(index, "byfloat", 1) && !has_amount) {
-        by_float = request.take(parse_wide(request.args[++index]), "ERR Increment is not a valid float");
+        by_float =
+            request.take(parse_wide(request.args[++index]), "ERR Increment is not a valid float");
         request.require(!std::isinf(*by_float), "ERR BYFLOAT increment cannot be Infinity");
       } else if (request.is(index, "lbound", 1) && !lower) {
         lower = request.args[++index];
@@ -122,7 +124,8 @@ void add_within_bounds(const Request& request, const BoundedOptions& options,
   using Number = Kind::Number;
   using Sum = Kind::Sum;
   using Range = std::numeric_limits<Number>;
-  const auto read = [&](std::string_view what, std::optional<std::string_view> text, Number otherwise) {
+  const auto read = [&](std::string_view what, std::optional<std::string_view> text,
+                        Number otherwise) {
     const auto parsed = text ? Kind::parse(*text) : otherwise;
     if (!parsed) request.reply.fail({"ERR ", what, Kind::kFault});
     return parsed.value_or(0);
@@ -135,7 +138,9 @@ void add_within_bounds(const Request& request, const BoundedOptions& options,
   const Millis given_ms = options.deadline.resolve(request);
   const Counter counter(request);
   const Number old = read("value", counter.text, 0);
-  if (!request.require(old >= Range::lowest() && old <= Range::max(), "ERR value cannot be Infinity")) return;
+  if (!request.require(old >= Range::lowest() && old <= Range::max(),
+                       "ERR value cannot be Infinity"))
+    return;
 
   const Sum sum = Kind::round(Sum{old} + amount);
   const bool applies = options.saturates || (sum >= lower && sum <= upper);
@@ -148,9 +153,11 @@ void add_within_bounds(const Request& request, const BoundedOptions& options,
   Kind::reply(request, result);
   Kind::reply(request, static_cast<Number>(applied));
   if (!applies) return;
-  const bool keeps = !options.deadline.is_given() || (options.if_no_deadline && counter.expiry_ms != kNever);
+  const bool keeps =
+      !options.deadline.is_given() || (options.if_no_deadline && counter.expiry_ms != kNever);
   typename Kind::Text buffer;
-  request.put_string(counter.key, Kind::format(result, buffer), keeps ? counter.expiry_ms : given_ms);
+  request.put_string(counter.key, Kind::format(result, buffer),
+                     keeps ? counter.expiry_ms : given_ms);
 }
 
 void increment_bounded(const Request& request) {

@@ -11,7 +11,8 @@ namespace tidegate::keyspace {
 enum class Timing : std::uint8_t { kSeconds, kMillis, kAtSeconds, kAtMillis, kKeep, kPersist };
 
 // The instant that an argument names.
-Millis parse_deadline(const Request& request, std::size_t index, Timing timing, bool must_be_positive);
+Millis parse_deadline(const Request& request, std::size_t index, Timing timing,
+                      bool must_be_positive);
 
 // EX, PX, EXAT, PXAT, and one of KEEPTTL and PERSIST.
 class DeadlineOption {

@@ -27,7 +27,8 @@ void expire_with(const Request& request, Timing timing) {
   }
   request.require(!if_none || !(if_some || if_later || if_sooner),
                   "ERR NX and XX, GT or LT options at the same time are not compatible");
-  request.require(!if_later || !if_sooner, "ERR GT and LT options at the same time are not compatible");
+  request.require(!if_later || !if_sooner,
+                  "ERR GT and LT options at the same time are not compatible");
   const Millis expiry_ms = parse_deadline(request, 1, timing, false);
   if (request.failed()) return;
   const Key key = request.key();
@@ -49,7 +50,8 @@ void report(const Request& request) {
   const Entry* entry = request.database.find(request.key());
   if (entry == nullptr) return request.reply.integer(-2);
   if (entry->expiry_ms == kNever) return request.reply.integer(-1);
-  const Millis time_ms = entry->expiry_ms - (kTiming <= Timing::kMillis ? request.database.now_ms() : 0);
+  const Millis time_ms =
+      entry->expiry_ms - (kTiming <= Timing::kMillis ? request.database.now_ms() : 0);
   const bool is_in_seconds = kTiming == Timing::kSeconds || kTiming == Timing::kAtSeconds;
   request.reply.integer(is_in_seconds ? ((time_ms / 500) + 1) / 2 : time_ms);
 }
@@ -60,14 +62,20 @@ void persist(const Request& request) {
 }
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"expire", -3, expire<Timing::kSeconds>, "key seconds [NX|XX|GT|LT]", "Sets a deadline, seconds from now."},
-    {"pexpire", -3, expire<Timing::kMillis>, "key ms [NX|XX|GT|LT]", "Sets a deadline, milliseconds from now."},
-    {"expireat", -3, expire<Timing::kAtSeconds>, "key time [NX|XX|GT|LT]", "Sets a deadline in epoch seconds."},
-    {"pexpireat", -3, expire<Timing::kAtMillis>, "key time-ms [NX|XX|GT|LT]", "Sets a deadline in epoch milliseconds."},
-    {"ttl", 2, report<Timing::kSeconds>, "key", "Tells the seconds left; -1 with no deadline, -2 if missing."},
+    {"expire", -3, expire<Timing::kSeconds>, "key seconds [NX|XX|GT|LT]",
+     "Sets a deadline, seconds from now."},
+    {"pexpire", -3, expire<Timing::kMillis>, "key ms [NX|XX|GT|LT]",
+     "Sets a deadline, milliseconds from now."},
+    {"expireat", -3, expire<Timing::kAtSeconds>, "key time [NX|XX|GT|LT]",
+     "Sets a deadline in epoch seconds."},
+    {"pexpireat", -3, expire<Timing::kAtMillis>, "key time-ms [NX|XX|GT|LT]",
+     "Sets a deadline in epoch milliseconds."},
+    {"ttl", 2, report<Timing::kSeconds>, "key",
+     "Tells the seconds left; -1 with no deadline, -2 if missing."},
     {"pttl", 2, report<Timing::kMillis>, "key", "Tells the milliseconds left."},
     {"expiretime", 2, report<Timing::kAtSeconds>, "key", "Tells the deadline in epoch seconds."},
-    {"pexpiretime", 2, report<Timing::kAtMillis>, "key", "Tells the deadline in epoch milliseconds."},
+    {"pexpiretime", 2, report<Timing::kAtMillis>, "key",
+     "Tells the deadline in epoch milliseconds."},
     {"persist", 2, persist, "key", "Removes a deadline."},
 });
 

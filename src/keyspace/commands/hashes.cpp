@@ -19,7 +19,8 @@ void set_fields(const Request& request, bool replies_with_count) {
   MemberWriter fields(request, request.key(), kHash);
   if (!fields.prepare(pairs.size() / 2, write_at)) return;
   std::size_t added = 0;
-  for (std::size_t at = 0; at < pairs.size(); at += 2) added += fields.put(pairs[at], pairs[at + 1]) ? 1 : 0;
+  for (std::size_t at = 0; at < pairs.size(); at += 2)
+    added += fields.put(pairs[at], pairs[at + 1]) ? 1 : 0;
   replies_with_count ? request.reply.size(added) : request.reply.ok();
 }
 
@@ -51,14 +52,16 @@ void get_and_delete(const Request& request) {
   Collection* fields = request.members(key, kHash);
   request.require(request.is(1, "fields"),
                   "ERR Mandatory argument FIELDS is missing or not at the right position");
-  const std::int64_t count = request.at_least(1, 2, "ERR Number of fields must be a positive integer");
+  const std::int64_t count =
+      request.at_least(1, 2, "ERR Number of fields must be a positive integer");
   const Arguments names = request.args.subspan(3);
   request.require(std::cmp_equal(count, names.size()),
                   "ERR The `numfields` parameter must match the number of arguments");
   Result gone(request, Type::kSet);
   request.reply.array(names.size());
   for (const std::string_view name : names) {
-    const bool may_exist = fields != nullptr && gone.members() != nullptr && gone.members()->find(name) == nullptr;
+    const bool may_exist =
+        fields != nullptr && gone.members() != nullptr && gone.members()->find(name) == nullptr;
     const Member* field = may_exist ? fields->find(name) : nullptr;
     field != nullptr ? request.reply.text(field->value()) : request.reply.nil();
     gone.put(name, {});
@@ -68,13 +71,16 @@ void get_and_delete(const Request& request) {
   request.erase_if_empty(key, *fields);
 }
 
-std::string_view counter_text(const Member* field) { return field == nullptr ? "0" : field->value(); }
+std::string_view counter_text(const Member* field) {
+  return field == nullptr ? "0" : field->value();
+}
 
 void increment(const Request& request) {
   const std::int64_t amount = request.integer(2);
   MemberWriter fields(request, request.key(), kHash);
   const auto old = parse_integer(counter_text(fields.find(request.args[1])));
-  const std::int64_t sum = checked_sum(request, request.take(old, "ERR hash value is not an integer"), amount);
+  const std::int64_t sum =
+      checked_sum(request, request.take(old, "ERR hash value is not an integer"), amount);
   ShortText buffer;
   fields.put_one(request.args[1], format_integer(sum, buffer));
   request.reply.integer(sum);
@@ -93,13 +99,17 @@ void increment_by_float(const Request& request) {
 }
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"hset", -4, with<set_fields, true>, "key field value [field value ...]", "Stores fields, and counts the new ones."},
+    {"hset", -4, with<set_fields, true>, "key field value [field value ...]",
+     "Stores fields, and counts the new ones."},
     {"hmset", -4, with<set_fields, false>, "key field value [field value ...]", "Stores fields."},
     {"hsetnx", 4, set_missing_field, "key field value", "Stores a field if it is missing."},
     {"hget", 3, get, "key field", "Reads a field."},
-    {"hmget", -3, with<look_up_members, kHash, true>, "key field [field ...]", "Reads several fields."},
-    {"hgetall", 2, with<list_members, kHash, Parts::kBoth>, "key", "Reads all fields and their values."},
-    {"hgetdel", -5, get_and_delete, "key FIELDS count field [field ...]", "Reads fields and deletes them."},
+    {"hmget", -3, with<look_up_members, kHash, true>, "key field [field ...]",
+     "Reads several fields."},
+    {"hgetall", 2, with<list_members, kHash, Parts::kBoth>, "key",
+     "Reads all fields and their values."},
+    {"hgetdel", -5, get_and_delete, "key FIELDS count field [field ...]",
+     "Reads fields and deletes them."},
     {"hkeys", 2, with<list_members, kHash, Parts::kNames>, "key", "Lists the fields."},
     {"hvals", 2, with<list_members, kHash, Parts::kValues>, "key", "Lists the values."},
     {"hdel", -3, with<remove_members, kHash>, "key field [field ...]", "Deletes fields."},
@@ -108,8 +118,10 @@ constexpr auto kCommands = std::to_array<Command>({
     {"hstrlen", 3, length, "key field", "Counts a value's bytes."},
     {"hincrby", 4, increment, "key field amount", "Adds to an integer field."},
     {"hincrbyfloat", 4, increment_by_float, "key field amount", "Adds to a decimal field."},
-    {"hrandfield", -2, with<pick_members, kHash>, "key [count [WITHVALUES]]", "Picks fields at random."},
-    {"hscan", -3, with<scan_members, kHash>, "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", "Lists fields, a few at a time."},
+    {"hrandfield", -2, with<pick_members, kHash>, "key [count [WITHVALUES]]",
+     "Picks fields at random."},
+    {"hscan", -3, with<scan_members, kHash>, "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
+     "Lists fields, a few at a time."},
 });
 
 }  // namespace

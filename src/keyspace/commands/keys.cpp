@@ -18,12 +18,15 @@ void count_keys(const Request& request) {
   std::size_t count = 0;
   for (std::size_t index = 0; index < request.args.size(); ++index) {
     const Key key = request.key(index);
-    count += (kErases ? request.database.erase(key) : request.database.find(key) != nullptr) ? 1 : 0;
+    count +=
+        (kErases ? request.database.erase(key) : request.database.find(key) != nullptr) ? 1 : 0;
   }
   request.reply.size(count);
 }
 
-void type(const Request& request) { request.reply.text(type_name(request.database.find(request.key()))); }
+void type(const Request& request) {
+  request.reply.text(type_name(request.database.find(request.key())));
+}
 
 template <bool kIfMissing>
 void rename(const Request& request) {
@@ -132,7 +135,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"renamenx", 3, rename<true>, "key newkey", "Moves a value to a key that is missing."},
     {"copy", -3, copy, "source destination [DB 0] [REPLACE]", "Copies a value to another key."},
     {"keys", 2, keys, "pattern", "Lists all keys that match."},
-    {"scan", -2, scan, "cursor [MATCH pattern] [COUNT count] [TYPE type]", "Lists keys, a few at a time."},
+    {"scan", -2, scan, "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+     "Lists keys, a few at a time."},
     {"randomkey", 1, random_key, "", "Picks a key."},
     {"dbsize", 1, size, "", "Counts the keys."},
     {"flushdb", -1, flush, "[ASYNC|SYNC]", "Deletes all keys."},

@@ -32,7 +32,8 @@ void MemberWriter::add_need(Need& need, std::string_view name, std::size_t value
 
 bool MemberWriter::afford(const Need& need) {
   const std::size_t bytes = need.bytes + members_->growth_bytes(need.new_members);
-  if (!request_->require(bytes == 0 || request_->database.afford(bytes), kOutOfMemory)) return false;
+  if (!request_->require(bytes == 0 || request_->database.afford(bytes), kOutOfMemory))
+    return false;
   members_->reserve(need.new_members);
   return true;
 }
@@ -48,7 +49,8 @@ std::int64_t parse_pick_count(const Request& request, bool has_values) {
                   "ERR value is out of range, value must between -9223372036854775807 and "
                   "9223372036854775807");
   request.require(request.args.size() == (has_values ? 3 : 2));
-  request.require(!has_values || (count >= -kMost / 2 && count <= kMost / 2), "ERR value is out of range");
+  request.require(!has_values || (count >= -kMost / 2 && count <= kMost / 2),
+                  "ERR value is out of range");
   return count;
 }
 
@@ -57,7 +59,8 @@ std::int64_t parse_pick_count(const Request& request, bool has_values) {
 void reply_with_member(const Request& request, Type type, const Member& member, Parts parts) {
   if (parts != Parts::kValues) request.reply.text(member.name());
   if (parts == Parts::kNames) return;
-  type == Type::kSortedSet ? request.reply.score(member.score()) : request.reply.text(member.value());
+  type == Type::kSortedSet ? request.reply.score(member.score())
+                           : request.reply.text(member.value());
 }
 
 void reply_with_all(const Request& request, const Collection* members, Parts parts) {
@@ -102,7 +105,8 @@ void remove_members(const Request& request, Type type) {
   const Key key = request.key();
   std::size_t count = 0;
   if (Collection* members = request.members(key, type)) {
-    for (const std::string_view name : request.args.subspan(1)) count += members->erase(name) ? 1 : 0;
+    for (const std::string_view name : request.args.subspan(1))
+      count += members->erase(name) ? 1 : 0;
     request.erase_if_empty(key, *members);
   }
   request.reply.size(count);
@@ -120,7 +124,8 @@ void scan_members(const Request& request, Type type) {
   }
   const ScanOptions options(request, type);
   const std::size_t size = members->size();
-  const auto end = static_cast<std::size_t>(cursor == 0 ? size : std::min<std::uint64_t>(cursor, size));
+  const auto end =
+      static_cast<std::size_t>(cursor == 0 ? size : std::min<std::uint64_t>(cursor, size));
   const std::size_t start = size <= kWholeUpTo ? 0 : end - std::min(end, options.count);
   reply_with_cursor(request, start);
   const Parts parts = type == Type::kSet || options.omits_values ? Parts::kNames : Parts::kBoth;

@@ -27,13 +27,15 @@ class MemberWriter {
   template <class WriteAt>
   [[nodiscard]] bool prepare(std::size_t count, WriteAt write_at) {
     if (request_->failed() || (members_ == nullptr && !create())) return false;
-    // Taking every member for new is quick, and enough unless the index would grow or memory is low.
+    // Taking every member for new is quick, and enough unless the index would grow or memory is
+    // low.
     std::size_t bytes = 0;
     for (std::size_t index = 0; index < count; ++index) {
       const auto [name, value_size] = write_at(index);
       bytes += members_->member_bytes(name.size(), value_size);
     }
-    if (members_->growth_bytes(count) == 0 && request_->database.budget().can_allocate(bytes)) return true;
+    if (members_->growth_bytes(count) == 0 && request_->database.budget().can_allocate(bytes))
+      return true;
     Need need;
     for (std::size_t index = 0; index < count; ++index) {
       const auto [name, value_size] = write_at(index);
@@ -43,11 +45,14 @@ class MemberWriter {
   }
 
   // Returns whether the member is new.
-  bool put(std::string_view name, std::string_view value) const { return members_->put(name, value); }
+  bool put(std::string_view name, std::string_view value) const {
+    return members_->put(name, value);
+  }
 
   // `prepare` and `put` for one member.
   bool put_one(std::string_view name, std::string_view value) {
-    return prepare(1, [&](std::size_t) { return std::pair(name, value.size()); }) && put(name, value);
+    return prepare(1, [&](std::size_t) { return std::pair(name, value.size()); }) &&
+           put(name, value);
   }
 
  private:

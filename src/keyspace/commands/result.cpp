@@ -24,7 +24,8 @@ std::size_t Result::store(const Key& key, Millis expiry_ms) {
   Entry* entry = request_->reserve(key, Entry::kAddressBytes);
   if (entry == nullptr) return 0;
   const Collection* old = entry->collection();
-  const std::size_t freed_bytes = old != nullptr ? old->used_bytes() : entry->capacity - Entry::kAddressBytes;
+  const std::size_t freed_bytes =
+      old != nullptr ? old->used_bytes() : entry->capacity - Entry::kAddressBytes;
   const std::size_t bytes = members_->used_bytes();
   // With a margin for the rounding of the entry's own block.
   if (bytes + 8 > freed_bytes && !database.afford(bytes + 8 - freed_bytes) &&

@@ -11,7 +11,9 @@ class Result {
   Result(const Request& request, Type type);
 
   // Null once the request has failed.
-  [[nodiscard]] const Collection* members() const { return request_->failed() ? nullptr : members_.get(); }
+  [[nodiscard]] const Collection* members() const {
+    return request_->failed() ? nullptr : members_.get();
+  }
   [[nodiscard]] std::size_t size() const { return members_ ? members_->size() : 0; }
 
   void put(std::string_view name, std::string_view value);

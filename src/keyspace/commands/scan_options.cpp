@@ -32,14 +32,16 @@ ScanOptions::ScanOptions(const Request& request, Type scanned) {
     if (request.is(index, "count", 1)) {
       const std::int64_t wanted = request.integer(++index);
       request.require(wanted >= 1);
-      count = static_cast<std::size_t>(std::clamp<std::int64_t>(wanted, 1, std::numeric_limits<int>::max()));
+      count = static_cast<std::size_t>(
+          std::clamp<std::int64_t>(wanted, 1, std::numeric_limits<int>::max()));
     } else if (request.is(index, "match", 1)) {
       pattern = checked_pattern(request, ++index);
     } else if (scans_keys && request.is(index, "type", 1)) {
       type_name = request.args[++index];
     } else {
       request.require(request.is(index, "novalues"));
-      omits_values = request.require(scanned == Type::kHash, "ERR NOVALUES option can only be used in HSCAN");
+      omits_values =
+          request.require(scanned == Type::kHash, "ERR NOVALUES option can only be used in HSCAN");
     }
   }
 }

@@ -12,7 +12,9 @@ constexpr Type kSet = Type::kSet;
 void add(const Request& request) {
   const Arguments names = request.args.subspan(1);
   MemberWriter members(request, request.key(), kSet);
-  if (!members.prepare(names.size(), [names](std::size_t at) { return std::pair(names[at], std::size_t{0}); })) return;
+  if (!members.prepare(names.size(),
+                       [names](std::size_t at) { return std::pair(names[at], std::size_t{0}); }))
+    return;
   std::size_t added = 0;
   for (const std::string_view name : names) added += members.put(name, {}) ? 1 : 0;
   request.reply.size(added);
@@ -40,7 +42,8 @@ void pop(const Request& request) {
   const Key key = request.key();
   Collection* members = request.members(key, kSet);
   if (members == nullptr) return has_count ? request.reply.array(0) : request.reply.nil();
-  const auto count = static_cast<std::size_t>(std::min(wanted, static_cast<std::int64_t>(members->size())));
+  const auto count =
+      static_cast<std::size_t>(std::min(wanted, static_cast<std::int64_t>(members->size())));
   if (has_count) request.reply.array(count);
   reply_with_sample(request, *members, count, Parts::kNames);
   if (request.failed()) return;
@@ -58,13 +61,16 @@ constexpr auto kCommands = std::to_array<Command>({
     {"sadd", -3, add, "key member [member ...]", "Adds members."},
     {"srem", -3, with<remove_members, kSet>, "key member [member ...]", "Removes members."},
     {"smembers", 2, with<list_members, kSet, Parts::kNames>, "key", "Lists the members."},
-    {"sismember", 3, with<look_up_members, kSet, false>, "key member", "Tells whether this is a member."},
-    {"smismember", -3, with<look_up_members, kSet, true>, "key member [member ...]", "Tells which of these are members."},
+    {"sismember", 3, with<look_up_members, kSet, false>, "key member",
+     "Tells whether this is a member."},
+    {"smismember", -3, with<look_up_members, kSet, true>, "key member [member ...]",
+     "Tells which of these are members."},
     {"scard", 2, with<count_members, kSet>, "key", "Counts the members."},
     {"smove", 4, move, "source destination member", "Moves a member to another set."},
     {"spop", -2, pop, "key [count]", "Removes members at random."},
     {"srandmember", -2, with<pick_members, kSet>, "key [count]", "Picks members at random."},
-    {"sscan", -3, with<scan_members, kSet>, "key cursor [MATCH pattern] [COUNT count]", "Lists members, a few at a time."},
+    {"sscan", -3, with<scan_members, kSet>, "key cursor [MATCH pattern] [COUNT count]",
+     "Lists members, a few at a time."},
 });
 
 }  // namespace

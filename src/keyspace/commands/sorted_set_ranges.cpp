@@ -17,7 +17,9 @@ struct Span {
   std::int64_t first = 0;
   std::int64_t end = 0;
 
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(std::max<std::int64_t>(end - first, 0)); }
+  [[nodiscard]] std::size_t size() const {
+    return static_cast<std::size_t>(std::max<std::int64_t>(end - first, 0));
+  }
 };
 
 // One end of a range of scores or names, as a cut between two neighbouring members.
@@ -33,22 +35,27 @@ struct Cut {
     const bool is_open = text.starts_with('(');
     is_after_equals = is_open != is_upper;
     if (by == By::kScore) {
-      score = request.take(parse_score_bound(text.substr(is_open ? 1 : 0)), "ERR min or max is not a float");
+      score = request.take(parse_score_bound(text.substr(is_open ? 1 : 0)),
+                           "ERR min or max is not a float");
     } else if (text == "-" || text == "+") {
       extreme = text == "-" ? -1 : 1;
-    } else if (request.require(is_open || text.starts_with('['), "ERR min or max not valid string range item")) {
+    } else if (request.require(is_open || text.starts_with('['),
+                               "ERR min or max not valid string range item")) {
       name = text.substr(1);
     }
   }
 
   [[nodiscard]] bool is_after(const Collection::Ranked& ranked) const {
     if (extreme != 0) return extreme > 0;
-    const std::partial_ordering order = by == By::kScore ? ranked.score <=> score : ranked.member->name() <=> name;
+    const std::partial_ordering order =
+        by == By::kScore ? ranked.score <=> score : ranked.member->name() <=> name;
     return order < 0 || (order == 0 && is_after_equals);
   }
 
   [[nodiscard]] std::int64_t rank_in(const Collection& members) const {
-    const auto precedes = [](const Collection::Ranked& ranked, const Cut& cut) { return cut.is_after(ranked); };
+    const auto precedes = [](const Collection::Ranked& ranked, const Cut& cut) {
+      return cut.is_after(ranked);
+    };
     return static_cast<std::int64_t>(members.ranking().lower_bound_rank(*this, precedes));
   }
 };
@@ -69,11 +76,15 @@ class Range {
 
   [[nodiscard]] Span in(const Collection* members) const {
     if (members == nullptr) return {};
-    if (by_ != By::kRank) return {.first = lower_.rank_in(*members), .end = upper_.rank_in(*members)};
+    if (by_ != By::kRank)
+      return {.first = lower_.rank_in(*members), .end = upper_.rank_in(*members)};
     const auto size = static_cast<std::int64_t>(members->size());
-    const std::int64_t first = std::clamp<std::int64_t>(start_ < 0 ? start_ + size : start_, 0, size);
-    const std::int64_t end = std::clamp<std::int64_t>(stop_ < 0 ? stop_ + size : stop_, -1, size - 1) + 1;
-    return is_reversed_ ? Span{.first = size - end, .end = size - first} : Span{.first = first, .end = end};
+    const std::int64_t first =
+        std::clamp<std::int64_t>(start_ < 0 ? start_ + size : start_, 0, size);
+    const std::int64_t end =
+        std::clamp<std::int64_t>(stop_ < 0 ? stop_ + size : stop_, -1, size - 1) + 1;
+    return is_reversed_ ? Span{.first = size - end, .end = size - first}
+                        : Span{.first = first, .end = end};
   }
 
  private:
@@ -92,7 +103,8 @@ struct RangeOptions {
   std::int64_t offset = 0;
   std::int64_t limit = -1;
 
-  RangeOptions(const Request& request, By given, bool reverses, bool stores) : by(given), is_reversed(reverses) {
+  RangeOptions(const Request& request, By given, bool reverses, bool stores)
+      : by(given), is_reversed(reverses) {
     for (std::size_t index = stores ? 4 : 3; index < request.args.size(); ++index) {
       if (!stores && request.is(index, "withscores")) {
         has_scores = true;
@@ -108,8 +120,9 @@ struct RangeOptions {
       }
     }
     if (by == By::kOption) by = By::kRank;
-    request.require(limit == -1 || by != By::kRank,
-                    "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
+    request.require(
+        limit == -1 || by != By::kRank,
+        "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
     request.require(!has_scores || by != By::kName,
                     "ERR syntax error, WITHSCORES not supported in combination with BYLEX");
   }
@@ -128,7 +141,8 @@ template <class Visit>
 void for_each_in(const Collection* members, Span span, bool is_reversed, Visit visit) {
   if (span.size() == 0) return;
   auto next = members->ranking().nth(static_cast<std::size_t>(is_reversed ? span.end : span.first));
-  for (std::size_t left = span.size(); left != 0; --left) visit(*(is_reversed ? --next : next++)->member);
+  for (std::size_t left = span.size(); left != 0; --left)
+    visit(*(is_reversed ? --next : next++)->member);
 }
 
 void list(const Request& request, By by, bool is_reversed) {
@@ -168,13 +182,22 @@ void remove(const Request& request, By by) {
 }
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"zrange", -4, with<list, By::kOption, false>, "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]", "Lists members by rank, score or name."},
-    {"zrangestore", -5, store, "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]", "Stores what ZRANGE would list."},
-    {"zrevrange", -4, with<list, By::kRank, true>, "key start stop [WITHSCORES]", "Lists members by rank, highest first."},
-    {"zrangebyscore", -4, with<list, By::kScore, false>, "key min max [WITHSCORES] [LIMIT offset count]", "Lists members by score."},
-    {"zrevrangebyscore", -4, with<list, By::kScore, true>, "key max min [WITHSCORES] [LIMIT offset count]", "Lists members by score, highest first."},
-    {"zrangebylex", -4, with<list, By::kName, false>, "key min max [LIMIT offset count]", "Lists members of equal score by name."},
-    {"zrevrangebylex", -4, with<list, By::kName, true>, "key max min [LIMIT offset count]", "Lists members of equal score by name, last first."},
+    {"zrange", -4, with<list, By::kOption, false>,
+     "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
+     "Lists members by rank, score or name."},
+    {"zrangestore", -5, store,
+     "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]",
+     "Stores what ZRANGE would list."},
+    {"zrevrange", -4, with<list, By::kRank, true>, "key start stop [WITHSCORES]",
+     "Lists members by rank, highest first."},
+    {"zrangebyscore", -4, with<list, By::kScore, false>,
+     "key min max [WITHSCORES] [LIMIT offset count]", "Lists members by score."},
+    {"zrevrangebyscore", -4, with<list, By::kScore, true>,
+     "key max min [WITHSCORES] [LIMIT offset count]", "Lists members by score, highest first."},
+    {"zrangebylex", -4, with<list, By::kName, false>, "key min max [LIMIT offset count]",
+     "Lists members of equal score by name."},
+    {"zrevrangebylex", -4, with<list, By::kName, true>, "key max min [LIMIT offset count]",
+     "Lists members of equal score by name, last first."},
     {"zcount", 4, with<count, By::kScore>, "key min max", "Counts members by score."},
     {"zlexcount", 4, with<count, By::kName>, "key min max", "Counts members by name."},
     {"zremrangebyrank", 4, with<remove, By::kRank>, "key start stop", "Removes members by rank."},

@@ -19,26 +19,34 @@ struct AddOptions {
   Arguments pairs;
 
   AddOptions(const Request& request, bool is_increment) : increments(is_increment) {
-    const std::array<std::pair<std::string_view, bool*>, 6> flags{
-        {{"nx", &if_missing}, {"xx", &if_present}, {"gt", &if_greater},
-         {"lt", &if_less}, {"ch", &counts_changes}, {"incr", &increments}}};
+    const std::array<std::pair<std::string_view, bool*>, 6> flags{{{"nx", &if_missing},
+                                                                   {"xx", &if_present},
+                                                                   {"gt", &if_greater},
+                                                                   {"lt", &if_less},
+                                                                   {"ch", &counts_changes},
+                                                                   {"incr", &increments}}};
     std::size_t index = 1;
     for (;; ++index) {
-      const auto flag = std::ranges::find_if(flags, [&](const auto& one) { return request.is(index, one.first); });
+      const auto flag = std::ranges::find_if(
+          flags, [&](const auto& one) { return request.is(index, one.first); });
       if (flag == flags.end()) break;
       *flag->second = true;
     }
     pairs = request.args.subspan(index);
     request.require(!pairs.empty() && pairs.size() % 2 == 0);
-    request.require(!if_missing || !if_present, "ERR XX and NX options at the same time are not compatible");
+    request.require(!if_missing || !if_present,
+                    "ERR XX and NX options at the same time are not compatible");
     request.require(int{if_missing} + int{if_greater} + int{if_less} <= 1,
                     "ERR GT, LT, and/or NX options at the same time are not compatible");
-    request.require(!increments || pairs.size() == 2, "ERR INCR option supports a single increment-element pair");
-    for (std::size_t at = 0; at < pairs.size(); at += 2) request.take(parse_score(pairs[at]), kNotAFloat);
+    request.require(!increments || pairs.size() == 2,
+                    "ERR INCR option supports a single increment-element pair");
+    for (std::size_t at = 0; at < pairs.size(); at += 2)
+      request.take(parse_score(pairs[at]), kNotAFloat);
   }
 
   // The member's new score, unless the options leave it alone.
-  [[nodiscard]] std::optional<double> score_for(const Request& request, const Member* old, double given) const {
+  [[nodiscard]] std::optional<double> score_for(const Request& request, const Member* old,
+                                                double given) const {
     if (old == nullptr) return if_present ? std::nullopt : std::optional(given);
     if (if_missing) return std::nullopt;
     const double score = increments ? old->score() + given : given;
@@ -53,7 +61,9 @@ struct AddOptions {
 void add(const Request& request, bool is_increment) {
   const AddOptions options(request, is_increment);
   const Arguments pairs = options.pairs;
-  const auto write_at = [pairs](std::size_t pair) { return std::pair(pairs[(2 * pair) + 1], sizeof(double)); };
+  const auto write_at = [pairs](std::size_t pair) {
+    return std::pair(pairs[(2 * pair) + 1], sizeof(double));
+  };
   MemberWriter members(request, request.key(), kSorted);
   // Changing a score takes no memory.
   if (options.if_present ? request.failed() : !members.prepare(pairs.size() / 2, write_at)) return;
@@ -76,7 +86,8 @@ void rank(const Request& request, bool is_reversed) {
   const Collection* members = request.members(request.key(), kSorted);
   const Member* member = members == nullptr ? nullptr : members->find(request.args[1]);
   if (member == nullptr) return request.reply.nil();
-  const std::size_t lower = members->ranking().find_rank(Collection::Ranked{member->score(), member});
+  const std::size_t lower =
+      members->ranking().find_rank(Collection::Ranked{member->score(), member});
   if (has_score) request.reply.array(2);
   request.reply.size(is_reversed ? members->size() - 1 - lower : lower);
   if (has_score) request.reply.score(member->score());
@@ -85,7 +96,8 @@ void rank(const Request& request, bool is_reversed) {
 // `is_nested` gives each member and its score an array of their own.
 void pop_from(const Request& request, const Key& key, Collection& members, std::int64_t wanted,
               bool from_top, bool is_nested) {
-  const auto count = static_cast<std::size_t>(std::min(wanted, static_cast<std::int64_t>(members.size())));
+  const auto count =
+      static_cast<std::size_t>(std::min(wanted, static_cast<std::int64_t>(members.size())));
   const auto& ranking = members.ranking();
   request.reply.array(is_nested ? count : 2 * count);
   auto next = from_top ? ranking.end() : ranking.begin();
@@ -105,7 +117,8 @@ void pop(const Request& request, bool from_top) {
   const std::int64_t count = request.args.size() > 1 ? request.at_least(0, 1, kNotACount) : 1;
   const Key key = request.key();
   Collection* members = request.members(key, kSorted);
-  members != nullptr ? pop_from(request, key, *members, count, from_top, false) : request.reply.array(0);
+  members != nullptr ? pop_from(request, key, *members, count, from_top, false)
+                     : request.reply.array(0);
 }
 
 void pop_from_first(const Request& request) {
@@ -115,7 +128,8 @@ void pop_from_first(const Request& request) {
   const bool from_top = request.is(end, "max");
   request.require(from_top || request.is(end, "min"));
   const bool has_count = request.is(end + 1, "count", 1);
-  const std::int64_t count = has_count ? request.at_least(1, end + 2, "ERR count should be greater than 0") : 1;
+  const std::int64_t count =
+      has_count ? request.at_least(1, end + 2, "ERR count should be greater than 0") : 1;
   request.require(request.args.size() == end + (has_count ? 3 : 1));
   for (std::size_t index = 1; index < end; ++index) {
     const Key key = request.key(index);
@@ -129,19 +143,27 @@ void pop_from_first(const Request& request) {
 }
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"zadd", -4, with<add, false>, "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", "Adds members, or changes their scores."},
+    {"zadd", -4, with<add, false>,
+     "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]",
+     "Adds members, or changes their scores."},
     {"zincrby", 4, with<add, true>, "key amount member", "Adds to a score."},
     {"zrem", -3, with<remove_members, kSorted>, "key member [member ...]", "Removes members."},
     {"zscore", 3, with<look_up_members, kSorted, false>, "key member", "Reads a score."},
-    {"zmscore", -3, with<look_up_members, kSorted, true>, "key member [member ...]", "Reads several scores."},
+    {"zmscore", -3, with<look_up_members, kSorted, true>, "key member [member ...]",
+     "Reads several scores."},
     {"zcard", 2, with<count_members, kSorted>, "key", "Counts the members."},
-    {"zrank", -3, with<rank, false>, "key member [WITHSCORE]", "Tells a member's place from the lowest."},
-    {"zrevrank", -3, with<rank, true>, "key member [WITHSCORE]", "Tells a member's place from the highest."},
+    {"zrank", -3, with<rank, false>, "key member [WITHSCORE]",
+     "Tells a member's place from the lowest."},
+    {"zrevrank", -3, with<rank, true>, "key member [WITHSCORE]",
+     "Tells a member's place from the highest."},
     {"zpopmin", -2, with<pop, false>, "key [count]", "Removes the lowest members."},
     {"zpopmax", -2, with<pop, true>, "key [count]", "Removes the highest members."},
-    {"zmpop", -4, pop_from_first, "numkeys key [key ...] MIN|MAX [COUNT count]", "Pops from the first of these that has members."},
-    {"zrandmember", -2, with<pick_members, kSorted>, "key [count [WITHSCORES]]", "Picks members at random."},
-    {"zscan", -3, with<scan_members, kSorted>, "key cursor [MATCH pattern] [COUNT count]", "Lists members, a few at a time."},
+    {"zmpop", -4, pop_from_first, "numkeys key [key ...] MIN|MAX [COUNT count]",
+     "Pops from the first of these that has members."},
+    {"zrandmember", -2, with<pick_members, kSorted>, "key [count [WITHSCORES]]",
+     "Picks members at random."},
+    {"zscan", -3, with<scan_members, kSorted>, "key cursor [MATCH pattern] [COUNT count]",
+     "Lists members, a few at a time."},
 });
 
 }  // namespace

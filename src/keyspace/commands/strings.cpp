@@ -33,13 +33,15 @@ struct Comparison {
   static std::optional<Comparison> at(const Request& request, std::size_t index) {
     const bool by_digest = request.is(index, "ifdeq", 1) || request.is(index, "ifdne", 1);
     if (!by_digest && !request.is(index, "ifeq", 1) && !request.is(index, "ifne", 1)) return {};
-    return Comparison{by_digest, to_lower(request.args[index].back()) == 'q', request.args[index + 1]};
+    return Comparison{by_digest, to_lower(request.args[index].back()) == 'q',
+                      request.args[index + 1]};
   }
 
   [[nodiscard]] bool holds(const Request& request, const Entry* entry) const {
     if (entry == nullptr) return !wants_equal;
     if (!by_digest) return (entry->value() == operand) == wants_equal;
-    request.require(operand.size() == kDigestLetters, "ERR must be exactly 16 hexadecimal characters");
+    request.require(operand.size() == kDigestLetters,
+                    "ERR must be exactly 16 hexadecimal characters");
     ShortText buffer;
     return spells(operand, digest_of(entry->value(), buffer)) == wants_equal;
   }
@@ -133,7 +135,8 @@ void get_many(const Request& request) {
 // Makes room for every value before it writes any.
 void set_all(const Request& request) {
   const Arguments args = request.args;
-  for (std::size_t index = 0; index < args.size(); index += 2) request.database.find(request.key(index));
+  for (std::size_t index = 0; index < args.size(); index += 2)
+    request.database.find(request.key(index));
   for (std::size_t index = 0; index < args.size(); index += 2) {
     request.reserve(request.key(index), args[index + 1].size());
   }
@@ -171,12 +174,13 @@ void write_at(const Request& request, const Key& key, std::int64_t offset, std::
   const std::size_t end = start + bytes.size();
   // Spare room keeps a run of appends linear in time.
   const Entry* old = request.database.find(key);
-  const bool may_spare = old != nullptr && end > old->capacity &&
-                         request.database.budget().can_allocate(2 * end);
+  const bool may_spare =
+      old != nullptr && end > old->capacity && request.database.budget().can_allocate(2 * end);
   Entry* entry = request.reserve(key, may_spare ? end + (end / 4) : end);
   if (entry == nullptr) return;
   entry->type = Type::kString;
-  if (start > entry->value_size) std::fill_n(entry->value_data() + entry->value_size, start - entry->value_size, 0);
+  if (start > entry->value_size)
+    std::fill_n(entry->value_data() + entry->value_size, start - entry->value_size, 0);
   std::ranges::copy(bytes, entry->value_data() + start);
   entry->value_size = std::max(entry->value_size, static_cast<std::uint32_t>(end));
   request.reply.size(entry->value_size);
@@ -187,7 +191,9 @@ std::uint32_t length_of(const Request& request) {
   return entry == nullptr ? 0 : entry->value_size;
 }
 
-void append(const Request& request) { write_at(request, request.key(), length_of(request), request.args[1]); }
+void append(const Request& request) {
+  write_at(request, request.key(), length_of(request), request.args[1]);
+}
 void length(const Request& request) { request.reply.size(length_of(request)); }
 
 void set_range(const Request& request) {
@@ -223,15 +229,19 @@ constexpr auto kCommands = std::to_array<Command>({
      "[EX seconds|PX ms|EXAT time|PXAT time-ms|KEEPTTL]",
      "Stores a string."},
     {"setnx", 3, set_many<true>, "key value", "Stores a string if the key is missing."},
-    {"setex", 4, set_expiring<Timing::kSeconds>, "key seconds value", "Stores a string for so many seconds."},
-    {"psetex", 4, set_expiring<Timing::kMillis>, "key ms value", "Stores a string for so many milliseconds."},
+    {"setex", 4, set_expiring<Timing::kSeconds>, "key seconds value",
+     "Stores a string for so many seconds."},
+    {"psetex", 4, set_expiring<Timing::kMillis>, "key ms value",
+     "Stores a string for so many milliseconds."},
     {"get", 2, get, "key", "Reads a string."},
-    {"getex", -2, get_and_expire, "key [EX seconds|PX ms|EXAT time|PXAT time-ms|PERSIST]", "Reads a string and changes its deadline."},
+    {"getex", -2, get_and_expire, "key [EX seconds|PX ms|EXAT time|PXAT time-ms|PERSIST]",
+     "Reads a string and changes its deadline."},
     {"getdel", 2, get_and_delete, "key", "Reads a string and deletes it."},
     {"getset", 3, get_and_set, "key value", "Swaps a string for another."},
     {"mget", -2, get_many, "key [key ...]", "Reads several strings."},
     {"mset", -3, set_many<false>, "key value [key value ...]", "Stores several strings."},
-    {"msetnx", -3, set_many<true>, "key value [key value ...]", "Stores several strings if all their keys are missing."},
+    {"msetnx", -3, set_many<true>, "key value [key value ...]",
+     "Stores several strings if all their keys are missing."},
     {"append", 3, append, "key value", "Adds to the end of a string."},
     {"strlen", 2, length, "key", "Counts a string's bytes."},
     {"getrange", 4, get_range, "key start end", "Reads part of a string."},

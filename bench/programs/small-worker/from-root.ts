@@ -1,0 +1,2 @@
+export { createLimiter } from 'tidegate';
+export { default } from './index.js';

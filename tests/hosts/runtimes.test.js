@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { build } from 'esbuild';
+import { serveFolder } from '../../scripts/lib/browser.mjs';
+import { freePort, HOST, scratchFolder, startProgram } from '../../scripts/lib/servers.mjs';
+import { pinnedProgram } from '../../scripts/lib/toolchain.mjs';
+import { needsBrowser, openPage } from '../support/page.js';
+import { FIVE_THEN_REFUSED, forged, getAll, statusesOf } from '../support/routes.js';
+
+const cwd = join(import.meta.dirname, '../fixtures');
+const worksOn = (loader) => [true, false, 'naïve', loader, loader];
+
+test('Node 20 can import it and require it', () => {
+  const print = (flag, code) =>
+    JSON.parse(execFileSync(pinnedProgram('runtimes', 'node'), [flag, '--eval', code], { cwd }));
+  const report = 'console.log(JSON.stringify(smoke()))';
+  assert.deepEqual(
+    print('--input-type=module', `import { smoke } from './smoke.js'; ${report}`),
+    worksOn('node'),
+  );
+  const required =
+    "for (const entry of ['', '/http', '/next', '/hono', '/node', '/fastify', '/redis']) require('tidegate' + entry);";
+  assert.deepEqual(
+    print(
+      '--input-type=commonjs',
+      `${required} const { smoke } = require('./smoke.js'); ${report}`,
+    ),
+    worksOn('node'),
+  );
+});
+
+for (const [runtime, flags] of Object.entries({
+  bun: [],
+  deno: ['run', '--no-lock', `--allow-net=${HOST}`],
+})) {
+  test(`${runtime} serves a route limited by socket address`, async (t) => {
+    const port = await freePort();
+    t.after(
+      (
+        await startProgram(
+          pinnedProgram('runtimes', runtime),
+          [...flags, 'serve.js', `${port}`],
+          /listening/,
+          { cwd },
+        )
+      ).stop,
+    );
+    const responses = await getAll(7, `http://${HOST}:${port}/`, forged);
+    assert.deepEqual(statusesOf(responses), FIVE_THEN_REFUSED);
+    assert.deepEqual(await responses[0].json(), worksOn('node'));
+  });
+}
+
+test('a browser runs it from a plain bundle', needsBrowser, async (t) => {
+  const outdir = scratchFolder();
+  await build({ entryPoints: [join(cwd, 'smoke.js')], outdir, bundle: true, format: 'esm' });
+  writeFileSync(join(outdir, 'index.html'), '<link rel="icon" href="data:,">');
+  const page = await openPage(t, (await serveFolder(outdir)).url);
+  assert.deepEqual(
+    await page.evaluate("import('./smoke.js').then(({ smoke }) => smoke())"),
+    worksOn('inline'),
+  );
+});
+
+test('no entry point brings a Node module or a framework into an edge bundle', async () => {
+  const contents = ['', '/http', '/next', '/hono', '/node', '/fastify', '/redis']
+    .map((entry, index) => `export * as e${index} from 'tidegate${entry}';`)
+    .join('');
+  const { metafile } = await build({
+    stdin: { contents, resolveDir: cwd },
+    bundle: true,
+    platform: 'neutral',
+    write: false,
+    metafile: true,
+  });
+  assert.deepEqual(
+    Object.keys(metafile.inputs).filter((file) => !/tidegate\/dist|stdin/.test(file)),
+    [],
+  );
+});
