@@ -1,13 +1,15 @@
-// npm run bench -- [--runs N] [word ...]: measures the rows whose lines hold all of the words.
+// npm run bench -- [--runs N] [--chart FILE] [word ...]: measures the rows whose lines hold all of the words.
+import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { type Bar, drawChart } from './lib/chart.ts';
 import { median, type Row } from './lib/row.ts';
 import { RUNTIMES } from './lib/runtimes.ts';
 
 const SUITES = ['limiter', 'footprint', 'keyspace', 'http', 'stores'];
 
 const { values, positionals: words } = parseArgs({
-  options: { runs: { type: 'string', default: '3' } },
+  options: { runs: { type: 'string', default: '3' }, chart: { type: 'string' } },
   allowPositionals: true,
 });
 
@@ -16,7 +18,9 @@ function format(value: number, { unit }: Row): string {
   return unit === '/s' ? `${figure}/s` : `${figure} ${unit}`;
 }
 
-function cells(row: Row, figures: Map<string, number>): string[] {
+const bars: Bar[] = [];
+
+function cells(title: string, row: Row, figures: Map<string, number>): string[] {
   const cost = (figure: number) => (row.unit === '/s' ? 1 / figure : figure);
   const [[, ours], ...others] = figures;
   const peers = others.filter(([name]) => name !== row.baseline);
@@ -27,7 +31,10 @@ function cells(row: Row, figures: Map<string, number>): string[] {
   const isMet = targetMost === undefined ? ratio >= (targetRatio ?? 0) : ours <= targetMost;
   const target =
     targetMost === undefined ? targetRatio && `${targetRatio}x` : format(targetMost, row);
+  if (targetRatio && title === row.title && !/members/.test(title))
+    bars.push({ title, ratio, targetRatio });
   return [
+    title,
     format(ours, row),
     shown.map(([name, figure]) => `${format(figure, row)} (${name})`).join('; '),
     best ? `${ratio.toFixed(ratio < 100 ? 2 : 0)}x` : '',
@@ -55,10 +62,8 @@ for (const [runtime, measure] of Object.entries(RUNTIMES)) {
         for (const [name, figures] of samples) figures.push(await measure(suite, index, name));
       }
       const medians = new Map([...samples].map(([name, figures]) => [name, median(figures)]));
-      printLine([
-        runtime === 'Node' ? row.title : `${runtime}: ${row.title}`,
-        ...cells(row, medians),
-      ]);
+      printLine(cells(runtime === 'Node' ? row.title : `${runtime}: ${row.title}`, row, medians));
     }
   }
 }
+if (values.chart) writeFileSync(values.chart, drawChart(bars));

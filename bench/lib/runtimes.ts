@@ -26,7 +26,7 @@ async function inChromium(suite: string, index: number, contender: string): Prom
   const folder = scratchFolder();
   // The peers' stores import Node's modules, but do not use them.
   const empty = join(folder, 'empty.cjs');
-  writeFileSync(empty, 'module.exports = { EventEmitter: class {} };');
+  writeFileSync(empty, 'module.exports = { EventEmitter: class {}, deprecate: (same) => same };');
   writeFileSync(join(folder, 'index.html'), '<title>bench</title>');
   const unused = [
     ...builtinModules.flatMap((name) => [name, `node:${name}`]),

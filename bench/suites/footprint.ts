@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { scratchFolder } from '../../scripts/lib/servers.mjs';
 import { fresh, KEY_KINDS } from '../lib/keys.ts';
-import { median, OURS, type Row } from '../lib/row.ts';
+import { count, median, OURS, type Row } from '../lib/row.ts';
 import { sink, timeCalls } from '../lib/timing.ts';
 import { contenders, limiterOf } from './limiter.ts';
 
@@ -19,14 +19,14 @@ function usedBytes(): number {
   return heapUsed + external;
 }
 
-async function bytesPerClient(contender: string): Promise<number> {
-  const consume = await limiterOf(contender, { clients: CLIENTS });
+async function bytesPerClient(contender: string, clients = CLIENTS): Promise<number> {
+  const consume = await limiterOf(contender, { clients });
   await consume('first');
   const before = usedBytes();
-  await timeCalls(CLIENTS, keyOf, consume);
+  await timeCalls(clients, keyOf, consume);
   const after = usedBytes();
   sink[0] = consume;
-  return (after - before) / CLIENTS;
+  return (after - before) / clients;
 }
 
 async function longestCallMs(contender: string): Promise<number> {
@@ -41,6 +41,12 @@ async function longestCallMs(contender: string): Promise<number> {
     longestMs = Math.max(longestMs, performance.now() - startMs);
   }
   return longestMs;
+}
+
+async function bytesPerMember(members: number): Promise<number> {
+  const redis = new (await import('tidegate')).Keyspace({ maxMemory: 2 ** 30 });
+  for (let id = 0; id < members; id++) redis.zadd('z', id, `member:${id}`);
+  return redis.stats().memoryBytes / members;
 }
 
 const FIRST_DECISION: Record<string, string> = {
@@ -69,6 +75,12 @@ async function workerKilobytes(main: string): Promise<number> {
 
 export const rows: Row[] = [
   {
+    title: 'memory per client, 10,000,000 clients',
+    unit: 'B',
+    contenders: [OURS],
+    measure: (ours) => bytesPerClient(ours, 10 * CLIENTS),
+  },
+  {
     title: 'memory per client, 1,000,000 clients',
     unit: 'B',
     contenders,
@@ -89,6 +101,14 @@ export const rows: Row[] = [
     measure: startUpMs,
     targetRatio: 2,
   },
+  ...[100_000, 1_000_000].map(
+    (members): Row => ({
+      title: `memory per sorted set member, ${count(members)} members`,
+      unit: 'B',
+      contenders: [OURS],
+      measure: () => bytesPerMember(members),
+    }),
+  ),
   ...Object.entries({ 'tidegate/limiter': 'index.ts', tidegate: 'from-root.ts' }).map(
     ([entry, main]): Row => ({
       title: `gzipped Worker, limiter from \`${entry}\``,

@@ -116,4 +116,9 @@ export const rows: Row[] = [
   ...[10, 100_000].flatMap((size) =>
     Object.keys(COLLECTION_CALLS).map((command) => collectionRow(command, size)),
   ),
+  ...['hget', 'sadd', 'zadd'].map((command) => ({
+    ...collectionRow(command, 1_000_000),
+    contenders: [OURS],
+    targetRatio: undefined,
+  })),
 ];

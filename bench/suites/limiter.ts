@@ -139,6 +139,7 @@ export const rows: Row[] = [
   ...bySize('token bucket', { algorithm: 'token-bucket' }, true),
   ...bySize('limit 100', { limit: 100 }, false),
   ...bySize('reused strings', { reusesStrings: true }, false),
+  { ...row('at scale', { clients: 10_000_000 }), contenders: [OURS] },
   row('two rules', { clients, call: 'two rules' }),
   row('reserve + settle', { clients, call: 'reserve' }),
   row('mostly refusals', { clients, limit: 5 }),

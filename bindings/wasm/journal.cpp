@@ -41,11 +41,11 @@ int encode_call(int action, std::size_t count) {
   return answer_with_text([] { journal.write_call_text(output, call); });
 }
 
-// The input holds the own entry's id and then the journal. Gives the address of the own verdicts,
+// At `address` lie the own entry's id and then the journal. Gives the address of the own verdicts,
 // as doubles, or a negated fault; the first numbers get the summary.
-int replay(std::size_t id_bytes) {
+int replay(Handle address, std::size_t id_bytes, std::size_t all_bytes) {
   verdicts.reset();
-  const std::string_view text = input.view();
+  const std::string_view text(object_at<const char>(address), all_bytes);
   const Fault fault = journal.replay(text.substr(id_bytes), text.substr(0, id_bytes), verdicts);
   if (fault != Fault::kNone) return -static_cast<int>(fault);
   const std::span all(reinterpret_cast<const Verdict*>(verdicts.data()),

@@ -50,7 +50,7 @@ void ByteWriter::write_sized(std::string_view bytes) {
 std::string_view ByteReader::read_raw(std::size_t count) {
   require(count <= rest_.size());
   if (failed_) return {};
-  const std::string_view bytes(rest_.data(), count);
+  const std::string_view bytes = rest_.substr(0, count);
   rest_.remove_prefix(count);
   return bytes;
 }

@@ -114,7 +114,8 @@ class ExpiringTable {
   void compact() {
     for (std::uint64_t position = 0; page_count_ != 0;) {
       merge_sparse(position);
-      if (page_count_ == 0 || (position = next_position(position)) == 0) break;
+      position = page_count_ == 0 ? 0 : next_position(position);
+      if (position == 0) break;
     }
   }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "core/time.hpp"
@@ -31,7 +32,8 @@ struct Entry {
 
   // Null for a string.
   [[nodiscard]] Collection* collection() const {
-    return type > Type::kString ? load_little_endian<Collection*>(&value().front()) : nullptr;
+    if (type <= Type::kString) return nullptr;
+    return std::bit_cast<Collection*>(load_little_endian<std::uintptr_t>(&value().front()));
   }
 
   // Gives up any collection, and leaves the entry without a value.

@@ -16,6 +16,15 @@ bool Journal::decode(std::string_view base64, Read read) {
   return !in.failed();
 }
 
+// Most calls are the same as the one before.
+bool Journal::decode_call(std::string_view base64) {
+  if (!base64.empty() && base64 == call_text_.view()) return true;
+  call_text_.reset();
+  if (!decode(base64, [this](ByteReader& in) { read_call(in, call_); })) return false;
+  call_text_.write_raw(base64);
+  return true;
+}
+
 bool Journal::replay_entry(std::string_view entry, std::string_view own_id, ByteWriter& verdicts) {
   std::string_view calls = take_until(entry, '#');
   const auto time_ms = parse_decimal<std::uint64_t>(take_until(calls, ','));
@@ -24,21 +33,19 @@ bool Journal::replay_entry(std::string_view entry, std::string_view own_id, Byte
   ++summary_.entry_count;
 
   auto call_id = static_cast<std::uint32_t>(keyed_hash({.low = *time_ms}, entry)) | 1;
-  std::array<Verdict, kMaxRules> latest;
   while (!calls.empty()) {
     std::string_view run = take_until(calls, ',');
-    if (!decode(take_until(run, '*'), [this](ByteReader& in) { read_call(in, call_); }))
-      return false;
+    if (!decode_call(take_until(run, '*'))) return false;
     const auto repeats = run.empty() ? 1 : parse_decimal<std::uint32_t>(run).value_or(0);
     if (repeats == 0 || repeats > kMaxRepeats) return false;
     summary_.call_count += repeats;
     for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
       const bool changed =
-          record_.apply(call_, call_id += 2, static_cast<Millis>(*time_ms), latest);
+          record_.apply(call_, call_id += 2, static_cast<Millis>(*time_ms), latest_);
       if (!is_own) continue;
       summary_.changed_state = summary_.changed_state || changed;
       verdicts.write_raw(
-          {reinterpret_cast<const char*>(latest.data()), call_.step_count * sizeof(Verdict)});
+          {reinterpret_cast<const char*>(latest_.data()), call_.step_count * sizeof(Verdict)});
     }
   }
   return true;

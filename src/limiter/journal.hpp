@@ -40,11 +40,14 @@ class Journal {
  private:
   template <class Read>
   bool decode(std::string_view base64, Read read);
+  bool decode_call(std::string_view base64);
   bool replay_entry(std::string_view entry, std::string_view own_id, ByteWriter& verdicts);
 
   Summary summary_;
   Record record_;
   Call call_;
+  ByteWriter call_text_;
+  std::array<Verdict, kMaxRules> latest_;
   ByteWriter binary_;
 };
 

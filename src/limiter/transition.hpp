@@ -95,9 +95,8 @@ inline bool settle(const Operation& operation, const Step& step, State& state) {
         rule.refund(state, step, step.reserved - final_cost, operation.now_ms);
       });
     }
-    if (state.head.open_holds != kUncountedHolds && --state.head.open_holds == 0) {
-      state.head.generation = 0;
-    }
+    if (state.head.open_holds != kUncountedHolds) --state.head.open_holds;
+    if (state.head.open_holds == 0) state.head.generation = 0;
     // The key was not locked when the provisional charge passed, so this lockout counted it.
     if (undoes && state.head.is_lockout) {
       state.head.blocked_until_ms = 0;

@@ -1,6 +1,6 @@
 import { checked, OUT_OF_MEMORY } from './faults.js';
 import { limiterWasm, VerdictField, writeKey } from './limiter-core.js';
-import { writeUtf8 } from './wasm.js';
+import { TEXT_BYTES, writeUtf8 } from './wasm.js';
 
 /** As in src/limiter/journal.hpp, which describes the text. */
 export const MAX_REPEATS = 1024;
@@ -22,10 +22,11 @@ export interface Replay {
 /** Nothing if the journal is damaged. */
 export function replay(journal: string, ownId: string): Replay | undefined {
   const wasm = limiterWasm();
-  // A sound journal is ASCII, so one that does not fit is damaged.
-  const input = wasm.reserveInput(ownId.length + journal.length);
-  if (writeUtf8(ownId + journal, input, 0) < 0) return undefined;
-  const address = wasm.refresh(wasm.exports.replay(ownId.length));
+  const text = ownId + journal;
+  const room = text.length <= TEXT_BYTES ? wasm.text : wasm.reserveInput(text.length);
+  // A sound journal is ASCII.
+  if (writeUtf8(text, room, 0) !== text.length) return undefined;
+  const address = wasm.refresh(wasm.exports.replay(room.byteOffset, ownId.length, text.length));
   if (address < 0 && address !== OUT_OF_MEMORY) return undefined;
   const { numbers } = wasm;
   return {

@@ -23,7 +23,7 @@ interface LimiterExports {
 
   digestKey(keyBytes: number): number;
   encodeCall(action: number, stepCount: number): number;
-  replay(idBytes: number): number;
+  replay(address: number, idBytes: number, allBytes: number): number;
   checkpoint(): number;
   decidingRule(stepCount: number): number;
 

@@ -45,36 +45,3 @@ export class StoreError extends Error {
     super(message, options);
   }
 }
-
-/** Reports a result, a failure or a timeout, whichever comes first, and nothing after it. */
-export function withinTimeout<Value>(
-  storeName: string,
-  timeoutMs: number,
-  start: () => PromiseLike<Value>,
-  succeed: (value: Value) => void,
-  fail: (error: StoreError) => void,
-): void {
-  let isOver = false;
-  const finish = <Result>(report: (result: Result) => void, result: Result) => {
-    if (isOver) return;
-    isOver = true;
-    clearTimeout(timer);
-    report(result);
-  };
-  const failWith = (cause: unknown) => {
-    const message = `${storeName} failed: ${(cause as Error | undefined)?.message ?? cause}`;
-    finish(
-      fail,
-      cause instanceof StoreError ? cause : new StoreError(message, 'outage', { cause }),
-    );
-  };
-  const timer = setTimeout(
-    () => finish(fail, new StoreError(`${storeName} did not answer in ${timeoutMs} ms`, 'outage')),
-    timeoutMs,
-  );
-  try {
-    start().then((value) => finish(succeed, value), failWith);
-  } catch (error) {
-    queueMicrotask(() => failWith(error));
-  }
-}

@@ -1,6 +1,7 @@
 import { digestKey } from '../../runtime/journal.js';
 import { mustBe } from '../../runtime/options.js';
-import { type Job, type Store, StoreError, withinTimeout } from '../store.js';
+import { type Job, type Store, StoreError } from '../store.js';
+import { Timeout } from '../timeout.js';
 import type { RateLimiterObject } from './object.js';
 
 export { RateLimiterObject } from './object.js';
@@ -31,15 +32,16 @@ export function durableObjectStore(namespace: ObjectNamespace): Store {
     throw mustBe('namespace', 'a Durable Object binding', namespace);
   }
   return {
-    openLimiter: ({ name, timeoutMs }) => ({
-      submit: (job) =>
-        withinTimeout(
-          'The Durable Object',
-          timeoutMs,
-          () => ask(namespace, `${name}:${digestKey(job.key)}`, job),
-          (verdicts) => job.resolve(verdicts, 0),
-          job.reject,
-        ),
-    }),
+    openLimiter({ name, timeoutMs }) {
+      const timeout = new Timeout('The Durable Object', timeoutMs, false);
+      return {
+        submit: (job) =>
+          timeout.run(
+            () => ask(namespace, `${name}:${digestKey(job.key)}`, job),
+            (verdicts) => job.resolve(verdicts, 0),
+            job.reject,
+          ),
+      };
+    },
   };
 }

@@ -1,4 +1,5 @@
 import { mustBe } from '../../runtime/options.js';
+import { isEdgeRuntime } from '../../runtime/platform.js';
 import { SCRIPT } from './script.js';
 
 /** An ioredis `Redis` or `Cluster`, a node-redis client or cluster, or an Upstash `Redis`. */
@@ -11,8 +12,8 @@ export type ScriptReply = readonly (string | null | false)[];
 
 /** Runs the journal script through whichever client it was given. */
 export class ScriptRunner {
-  /** Whether calls of different requests may share a batch. An edge runtime forbids that. */
-  readonly hasSocket: boolean;
+  /** Whether calls of different requests may share a batch and a timer. An edge runtime forbids that. */
+  readonly spansRequests: boolean;
   private readonly send: (command: 0 | 1, first: string, keys: string[], args: string[]) => unknown;
   private sha: string | undefined;
 
@@ -21,12 +22,13 @@ export class ScriptRunner {
     if (typeof client?.eval !== 'function') {
       throw mustBe('client', 'from ioredis, redis or @upstash/redis', given);
     }
-    this.hasSocket = typeof client.sendCommand === 'function';
+    const isRest = typeof client.sendCommand !== 'function';
+    this.spansRequests = !isRest && !isEdgeRuntime();
     const names = ['eval', typeof client.evalSha === 'function' ? 'evalSha' : 'evalsha'];
     if (typeof client.evalSha === 'function') {
       this.send = (command, first, keys, args) =>
         client[names[command]](first, { keys, arguments: args });
-    } else if (this.hasSocket) {
+    } else if (!isRest) {
       this.send = (command, first, keys, args) =>
         client[names[command]](first, keys.length, keys, args);
     } else {

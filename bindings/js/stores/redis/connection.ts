@@ -6,7 +6,7 @@ import type { ScriptRunner } from './clients.js';
 import { type Receipt, Transport } from './transport.js';
 
 /** Few enough that Redis works on one batch while this process prepares the next. */
-const MAX_BATCH_KEYS = 32;
+const MAX_BATCH_KEYS = 16;
 /** A journal is due a checkpoint at this many entries, or at this many calls. */
 const CHECKPOINT_ENTRIES = 4;
 const CHECKPOINT_CALLS = 32;
@@ -79,7 +79,7 @@ export class RedisConnection implements Connection {
     batch.isScheduled = true;
     const flush = () => group.batch === batch && this.flush(group);
     // Under load, waiting for the rest of this turn's requests fills the batch.
-    if (this.transport.batchesInFlight > 0 && this.runner.hasSocket) setImmediate(flush);
+    if (this.transport.batchesInFlight > 0 && this.runner.spansRequests) setImmediate(flush);
     else Promise.resolve().then(flush);
   }
 

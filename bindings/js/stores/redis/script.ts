@@ -8,7 +8,7 @@ const LANE_LIFETIME_MS = 3_600_000;
  *
  * KEYS: the lane's marker, then the journals.
  * ARGV: sequence number, deadline (0 for none), horizon ms, entry suffix; for each journal its
- *   calls (empty for none); then for each checkpoint a key index, the suffix of the last entry
+ *   calls (empty for none, `=` for those of the one before); then for each checkpoint a key index, the suffix of the last entry
  *   that it covers, its text, and its lifetime in ms.
  * Reply: a status letter with the time, then each value as it stood before the new entry.
  *   Status: A applied, R repeated, L late. A value is `!` if foreign, and gains an `F` if full.
@@ -42,10 +42,10 @@ for at = #KEYS + 4, #ARGV, 4 do
 end
 
 local needed, suffix = now + ARGV[3], ARGV[4]
-local renewed
+local renewed, entry
 for index = 2, #KEYS do
   local value, calls = values[index], ARGV[index + 3]
-  local entry = calls ~= '' and stamp .. calls .. suffix or ''
+  if calls ~= '=' then entry = calls ~= '' and stamp .. calls .. suffix or '' end
   local expiry, journal = match(value or 'T10:', '^T1(%d+):()')
   if not expiry then
     values[index] = '!'

@@ -1,5 +1,6 @@
 import { randomId } from '../../runtime/journal.js';
-import { type StoreError, withinTimeout } from '../store.js';
+import type { StoreError } from '../store.js';
+import { Timeout } from '../timeout.js';
 import type { Batch } from './batch.js';
 import type { ScriptReply, ScriptRunner } from './clients.js';
 
@@ -28,14 +29,17 @@ export interface Receipt {
 export class Transport {
   batchesInFlight = 0;
   private readonly idleLanes = new Map<string, Lane[]>();
+  private readonly timeout: Timeout;
   private readLocalMs = -Infinity;
   private readServerMs = 0;
 
   constructor(
     private readonly runner: ScriptRunner,
-    private readonly timeoutMs: number,
+    timeoutMs: number,
     private readonly horizonMs: number,
-  ) {}
+  ) {
+    this.timeout = new Timeout('Redis', timeoutMs, runner.spansRequests);
+  }
 
   /** `keyPrefix` includes a hash tag, which on a cluster all of the batch's keys must share. */
   send(
@@ -51,9 +55,11 @@ export class Transport {
     const keys = [lane.markerKey];
     const args = [`${lane.sequence}`, '', `${this.horizonMs}`, suffix];
     const checkpoints: string[] = [];
+    let previousCalls: string | undefined;
     for (const { redisKey, calls, checkpoint } of batch.parcels.values()) {
       keys.push(redisKey);
-      args.push(calls);
+      args.push(calls === previousCalls ? '=' : calls);
+      previousCalls = calls;
       if (!checkpoint) continue;
       const { covers, text, lifetimeMs } = checkpoint;
       checkpoints.push(`${keys.length}`, covers, text, `${lifetimeMs}`);
@@ -72,9 +78,7 @@ export class Transport {
       });
     };
     this.batchesInFlight++;
-    withinTimeout(
-      'Redis',
-      this.timeoutMs,
+    this.timeout.run(
       run,
       (values) => {
         this.batchesInFlight--;
@@ -95,7 +99,7 @@ export class Transport {
   private deadlineMs(): number {
     const sinceMs = Date.now() - this.readLocalMs;
     const isFresh = sinceMs >= 0 && sinceMs < CLOCK_READING_MS;
-    return isFresh ? this.readServerMs + sinceMs + this.timeoutMs : 0;
+    return isFresh ? this.readServerMs + sinceMs + this.timeout.ms : 0;
   }
 }
 

@@ -1,0 +1,79 @@
+import { StoreError } from './store.js';
+
+/** Calls `expire` after the timeout, unless the function that it returns is called first. */
+type StartTimer = (expire: () => void) => () => void;
+
+function ownTimers(timeoutMs: number): StartTimer {
+  return (expire) => {
+    const timer = setTimeout(expire, timeoutMs);
+    return () => clearTimeout(timer);
+  };
+}
+
+/** One timer for each millisecond, as one for each call slows a local round trip by a twentieth. */
+function sharedTimers(timeoutMs: number): StartTimer {
+  let startedMs = -Infinity;
+  let latest = new Set<() => void>();
+  let latestTimer: NodeJS.Timeout | undefined;
+  return (expire) => {
+    const nowMs = performance.now();
+    if (nowMs - startedMs >= 1) {
+      if (latest.size === 0) clearTimeout(latestTimer);
+      const group = new Set<() => void>();
+      const expireAll = () => {
+        for (const one of group) one();
+      };
+      // The client's socket keeps the process alive for as long as there is a reply to wait for.
+      latestTimer = setTimeout(expireAll, timeoutMs + 1);
+      latestTimer.unref?.();
+      latest = group;
+      startedMs = nowMs;
+    }
+    const joined = latest.add(expire);
+    return () => joined.delete(expire);
+  };
+}
+
+/** Gives a store's errors and hangs the same treatment. */
+export class Timeout {
+  private readonly startTimer: StartTimer;
+
+  /** An edge runtime ends a request's timers with it, so there they must not be shared. */
+  constructor(
+    private readonly storeName: string,
+    readonly ms: number,
+    sharesTimers: boolean,
+  ) {
+    this.startTimer = (sharesTimers ? sharedTimers : ownTimers)(ms);
+  }
+
+  /** Reports a result, a failure or the timeout, whichever comes first, and nothing after it. */
+  run<Value>(
+    start: () => PromiseLike<Value>,
+    succeed: (value: Value) => void,
+    fail: (error: StoreError) => void,
+  ): void {
+    let isOver = false;
+    const finish = <Result>(report: (result: Result) => void, result: Result) => {
+      if (isOver) return;
+      isOver = true;
+      stopTimer();
+      report(result);
+    };
+    const failWith = (cause: unknown) => {
+      const message = `${this.storeName} failed: ${(cause as Error | undefined)?.message ?? cause}`;
+      finish(
+        fail,
+        cause instanceof StoreError ? cause : new StoreError(message, 'outage', { cause }),
+      );
+    };
+    const stopTimer = this.startTimer(() =>
+      failWith(new StoreError(`${this.storeName} did not answer in ${this.ms} ms`, 'outage')),
+    );
+    try {
+      start().then((value) => finish(succeed, value), failWith);
+    } catch (error) {
+      Promise.resolve(error).then(failWith);
+    }
+  }
+}
