@@ -1,5 +1,7 @@
-// npm run lint checks; npm run lint -- --fix formats first.
+// npm run lint checks; npm run lint -- --fix formats first, and rewrites docs/commands.md.
+import { writeFileSync } from 'node:fs';
 import { buildPackage, installPackage } from '../lib/build-package.mjs';
+import { commandReference } from '../lib/command-reference.mjs';
 import { configureNative } from '../lib/native.mjs';
 import { progress, run } from '../lib/process.mjs';
 
@@ -14,6 +16,7 @@ run('clang-format', [...(fixes ? ['-i'] : ['--dry-run', '--Werror']), ...cppFile
 // The build checks the types of bindings/js, and the rest import what it makes.
 await buildPackage();
 installPackage();
+if (fixes) writeFileSync('docs/commands.md', await commandReference());
 progress('Types');
 for (const project of ['scripts', 'bench', 'worker', 'web', 'examples/nextjs']) {
   run('tsc', ['--project', project]);

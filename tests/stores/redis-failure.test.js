@@ -113,6 +113,16 @@ test('a call that the client resends counts once', async (t) => {
   assert.equal((await witness.peek('k')).remaining, 3);
 });
 
+test('a process that is too busy to read its replies does not take that for an outage', async (t) => {
+  const limiter = limiterOn((await redisFor(t)).client);
+  await recovered(limiter);
+  await new Promise(setImmediate);
+  const decision = limiter.consume('k');
+  await Promise.resolve();
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  assert.equal((await decision).degraded, false);
+});
+
 test("a jump of this machine's clock degrades nothing", async (t) => {
   const limiter = limiterOn((await redisFor(t)).client, { timeout: '300ms' });
   await recovered(limiter);

@@ -12,25 +12,23 @@ function ownTimers(timeoutMs: number): StartTimer {
 
 /** One timer for each millisecond, as one for each call slows a local round trip by a twentieth. */
 function sharedTimers(timeoutMs: number): StartTimer {
-  let startedMs = -Infinity;
-  let latest = new Set<() => void>();
-  let latestTimer: NodeJS.Timeout | undefined;
+  let latest: { startedMs: number; pending: Set<() => void>; timer: NodeJS.Timeout } | undefined;
   return (expire) => {
-    const nowMs = performance.now();
-    if (nowMs - startedMs >= 1) {
-      if (latest.size === 0) clearTimeout(latestTimer);
-      const group = new Set<() => void>();
+    const startedMs = performance.now();
+    if (latest === undefined || startedMs - latest.startedMs >= 1) {
+      if (latest?.pending.size === 0) clearTimeout(latest.timer);
+      const pending = new Set<() => void>();
       const expireAll = () => {
-        for (const one of group) one();
+        for (const one of pending) one();
       };
-      // The client's socket keeps the process alive for as long as there is a reply to wait for.
-      latestTimer = setTimeout(expireAll, timeoutMs + 1);
-      latestTimer.unref?.();
-      latest = group;
-      startedMs = nowMs;
+      // If this process was too busy to read its replies, it gets one more turn to do so.
+      const timer = setTimeout(() => setImmediate(expireAll), timeoutMs + 1);
+      latest = { startedMs, pending, timer };
     }
-    const joined = latest.add(expire);
-    return () => joined.delete(expire);
+    const { pending, timer } = latest;
+    pending.add(expire);
+    timer.ref();
+    return () => pending.delete(expire) && pending.size === 0 && timer.unref();
   };
 }
 

@@ -1,0 +1,54 @@
+// Data in each released format. The samples never change: a new format adds its own.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { createLimiter, Keyspace } from 'tidegate';
+import { redisStore } from 'tidegate/redis';
+import v1 from '../fixtures/formats-v1.json' with { type: 'json' };
+import { fakeClock } from '../support/clock.js';
+import { redisFor } from '../support/redis.js';
+
+const clock = fakeClock();
+const hourly = (algorithm) => ({ limit: 9, window: '1h', algorithm });
+const rules = {
+  s: hourly('sliding-window'),
+  f: hourly('fixed-window'),
+  b: hourly('token-bucket'),
+  c: hourly('concurrency'),
+  d: { limit: 9, calendar: 'day' },
+};
+const remaining = (decision) => decision.rules.map((status) => status.remaining);
+
+test('a limiter snapshot of version 1 opens', () => {
+  const limiter = createLimiter({ rules, clock });
+  limiter.restore(Buffer.from(v1.limiterSnapshot, 'base64'));
+  assert.deepEqual(remaining(limiter.peek('k')), [3, 3, 3, 3, 3]);
+  assert.equal(limiter.peek('blocked').reason, 'blocked');
+});
+
+test('a keyspace snapshot of version 1 opens', () => {
+  const redis = Keyspace.restore(Buffer.from(v1.keyspaceSnapshot, 'base64'), { clock });
+  assert.deepEqual(
+    [
+      redis.get('string'),
+      redis.ttl('string'),
+      redis.hget('hash', 'f'),
+      redis.smembers('set'),
+      redis.zscore('zset', 'm'),
+    ],
+    ['v', 60, 'v', ['m'], '1.5'],
+  );
+});
+
+// It starts with a checkpoint, which is also what a Durable Object's row holds.
+test('a Redis value of version 1 opens', async (t) => {
+  const { client } = await redisFor(t);
+  await client.set(v1.redisKey, v1.redisValue);
+  const limiter = createLimiter({
+    name: 'v1',
+    store: redisStore(client),
+    rules,
+    clock,
+    timeout: '20s',
+  });
+  assert.deepEqual(remaining(await limiter.peek('k')), [3, 3, 3, 3, 3]);
+});
