@@ -85,7 +85,7 @@ test('proxies can be counted, listed, or named by header or platform', () => {
     ['x-forwarded-for', '203.0.113.7'],
     ['x-forwarded-for', '10.0.0.2'],
   ]);
-  const trustProxy = [' 10.0.0.0/8 ', 'FD00::/8'];
+  const trustProxy = '\ufeff10.0.0.0/8 \r\nFD00::/8\r\n'.split('\n');
   for (const declared of [2, '2', 'Google', trustProxy]) {
     assert.equal(
       clientKey(repeated, { trustProxy: declared }, socket('::ffff:10.0.0.1')),

@@ -93,7 +93,8 @@ test('methods take ioredis’s arguments and give its shapes', () => {
   redis.mset({ a: 1 });
   redis.mset(new Map([['b', 2]]));
   assert.deepEqual(redis.mget(['a', 'b']), ['1', '2']);
-  redis.hset('h', { name: 'Ada' });
+  redis.hset(Buffer.from('h'), { name: 'Ada' });
+  assert.equal(redis.call(new TextEncoder().encode('HLEN'), 'h'), 1);
   redis.hset('h', '__proto__', 'text');
   assert.deepEqual(Object.entries(redis.hgetall('h')), [
     ['name', 'Ada'],

@@ -68,3 +68,20 @@ test('expired state is reclaimed by ordinary calls', () => {
   assert.equal(wasm.exports.keyCount(tables[0]), 1);
   assert.ok(limiter.stats().memoryBytes < 16_384);
 });
+
+test('sixteen rules keep deciding in the least memory allowed', () => {
+  const clock = fakeClock();
+  const rules = Object.fromEntries(
+    Array.from({ length: 16 }, (_, index) => [`r${index}`, { limit: 30, window: '1h' }]),
+  );
+  assert.throws(
+    () => createLimiter({ rules, maxMemory: 65_536 }),
+    /maxMemory must be .* from 262144/,
+  );
+  const limiter = createLimiter({ rules, maxMemory: MIB / 4, clock });
+  for (let call = 0; call < 30_000; call++) {
+    clock.advance(1);
+    limiter.reserve(call % 3 === 0 ? call : call % 500);
+  }
+  assert.ok(limiter.stats().memoryBytes <= MIB / 4);
+});

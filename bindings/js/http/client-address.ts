@@ -156,5 +156,5 @@ const noAddressError = () =>
   new Error(
     'tidegate cannot tell who sent this request: there is no socket address, and no platform ' +
       "was detected. In Next.js, put `export { register } from 'tidegate/next'` in " +
-      'instrumentation.ts. Behind a proxy, set trustProxy. Or pass a key function.',
+      'instrumentation.ts. Behind a proxy, set trustProxy. Or pass a key function of the request alone.',
   );

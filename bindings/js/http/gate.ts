@@ -108,8 +108,8 @@ export class Gate<Incoming, Outgoing> {
   /** `context` is what the host passed after the request. */
   enter(request: Incoming, context: unknown): MaybePromise<Passage> {
     const { key, skip } = this.options;
-    const { hasLists } = this.finder;
-    const client = this.finder.find(this.reader, request, context, !key || hasLists);
+    const needsAddress = !key || key.length > 1 || this.finder.hasLists;
+    const client = this.finder.find(this.reader, request, context, needsAddress);
     if (client.standing === Standing.Denied) return refused(DENIED);
     if (client.standing === Standing.Exempt) return FREE;
     if (!skip) return this.identify(request, client.key);

@@ -1,6 +1,5 @@
 import { checked } from '../runtime/faults.js';
 import { keyspaceWasm } from '../runtime/keyspace-core.js';
-import { isRecord } from '../runtime/options.js';
 import { decoder } from '../runtime/wasm.js';
 
 export interface CommandHelp {
@@ -31,23 +30,27 @@ export function commandTable(): Map<string, Command> {
   return table;
 }
 
-/** As in ioredis, these also take their pairs as an object or a Map. */
-const TAKE_PAIRS = new Set(['mset', 'msetnx', 'hset', 'hmset']);
+/** As in ioredis, these also take their pairs as an object or a Map, at this place. */
+const PAIRS_AT: Record<string, number | undefined> = { mset: 0, msetnx: 0, hset: 1, hmset: 1 };
 
 function spreadPairs(value: unknown): unknown {
   if (value instanceof Map) return [...value].flat();
-  const isPlain = isRecord(value) && !ArrayBuffer.isView(value) && !(value instanceof Date);
-  return isPlain ? Object.entries(value).flat() : value;
+  const isPlain = Object.prototype.toString.call(value) === '[object Object]';
+  return isPlain ? Object.entries(value as object).flat() : value;
 }
 
-function flatten(args: unknown[], takesPairs: boolean): unknown[] {
+function flatten(args: unknown[], pairsAt = -1): unknown[] {
   for (let index = 0; index < args.length; index++) {
     if (typeof args[index] !== 'object') continue;
-    return takesPairs && index === args.length - 1 && index <= 1 && !Array.isArray(args[index])
-      ? args.flatMap(spreadPairs)
-      : args.flat();
+    return (
+      args.length === pairsAt + 1 ? args.with(pairsAt, spreadPairs(args[pairsAt])) : args
+    ).flat();
   }
   return args;
+}
+
+function spelling(name: unknown): string {
+  return (name instanceof Uint8Array ? decoder.decode(name) : `${name}`).trim().toLowerCase();
 }
 
 export function toObject(pairs: (string | Uint8Array)[]): Record<string, string | Uint8Array> {
@@ -88,15 +91,15 @@ export function installCommands<Target>(prototype: Target, invoke: Invoke<Target
     ['Buffer', true],
   ] as const) {
     define(`call${suffix}`, function (this: Target, name: unknown, ...args: unknown[]) {
-      const command = commands.get(name as string) ?? commands.get(`${name}`.trim().toLowerCase());
-      const flat = flatten(args, false);
+      const command = commands.get(name as string) ?? commands.get(spelling(name));
+      const flat = flatten(args);
       return invoke(this, command?.address ?? 0, command ? flat : [name, ...flat], isBinary, false);
     });
     for (const { name, address } of commands.values()) {
-      const takesPairs = TAKE_PAIRS.has(name);
+      const pairsAt = PAIRS_AT[name];
       const makesObject = name === 'hgetall';
       define(name + suffix, function (this: Target, ...args: unknown[]) {
-        return invoke(this, address, flatten(args, takesPairs), isBinary, makesObject);
+        return invoke(this, address, flatten(args, pairsAt), isBinary, makesObject);
       });
     }
   }

@@ -18,7 +18,8 @@ const UNITS: readonly (readonly [RegExp, number])[] = [
 ];
 
 export function parseDuration(option: string, value: unknown, minMs = 1): number {
-  const text = typeof value === 'string' || typeof value === 'number' ? `${value}`.trim() : '';
+  const text =
+    typeof value === 'string' || typeof value === 'number' ? `${value}`.trim().toLowerCase() : '';
   if (/^\d+(\.\d+)?$/.test(text)) {
     throw new TypeError(
       `${option} needs a unit: write '${text}ms' or '${text}s'; got ${show(value)}`,
@@ -27,7 +28,7 @@ export function parseDuration(option: string, value: unknown, minMs = 1): number
   const part = /(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)\s*/y;
   let totalMs = 0;
   do {
-    const [, amount, unit = ''] = part.exec(text.toLowerCase()) ?? [];
+    const [, amount, unit = ''] = part.exec(text) ?? [];
     if (/^(mo|mos|months?)$/.test(unit)) {
       throw mustBe(option, "a fixed length, such as '30d' (or use calendar: 'month')", value);
     }

@@ -40,6 +40,8 @@ export const LIMITER_OPTIONS = [
 ];
 const WAIT_OPTIONS = [...CALL_OPTIONS, 'signal', 'timeout'];
 
+/** A page of the table, and room for some states that do not fit its slots. */
+const LEAST_BYTES_PER_RULE = 16_384;
 /** How often a waiting call asks a store whether another process has released a hold. */
 const HOLD_POLL_MS = 50;
 const REFUND_POLL_MS = 1000;
@@ -65,6 +67,7 @@ class RuleLimiter {
     checkNames(options, LIMITER_OPTIONS);
     const rules = parseRules({ ...options });
     const settings = instanceSettings(options);
+    wholeNumber('maxMemory', settings.maxMemoryBytes, rules.length * LEAST_BYTES_PER_RULE);
     const shared = storeSettings(options);
     this.policies = rules.map(policyOf);
     this.store = options.store;

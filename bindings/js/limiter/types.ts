@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import type { InstanceOptions } from '../runtime/options.js';
 import type { Store } from '../stores/store.js';
 import type { Duration } from './duration.js';

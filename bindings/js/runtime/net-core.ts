@@ -24,7 +24,10 @@ export class CidrSet {
     const held = lease(this, undefined, createCidrSet, exports.destroyCidrSet);
     this.address = held.address;
     for (const [index, cidr] of cidrs.entries()) {
-      const length = typeof cidr === 'string' ? wasm.writeText(cidr, 0) : -1;
+      // A list split from a file or a variable has blanks.
+      const text = typeof cidr === 'string' ? cidr.trim() : undefined;
+      if (text === '') continue;
+      const length = text === undefined ? 0 : wasm.writeText(text, 0);
       const result = wasm.refresh(exports.addCidr(this.address, Math.max(length, 0)));
       if (result === 0) continue;
       held.release();
