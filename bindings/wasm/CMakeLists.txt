@@ -1,3 +1,7 @@
+# One link at a time, or the second warns that the first has locked Emscripten's cache.
+set_property(GLOBAL APPEND PROPERTY JOB_POOLS link=1)
+set(CMAKE_JOB_POOL_LINK link)
+
 # Two modules from one core, so that a program with only a limiter does not ship the keyspace.
 function(add_wasm_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;LIBRARIES")

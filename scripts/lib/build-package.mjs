@@ -8,7 +8,7 @@ const dist = join(root, 'dist');
 export const tarball = join(root, 'build', 'tidegate.tgz');
 
 function compileWasm() {
-  progress('Compiling C++ to WebAssembly (the first link takes about a minute)');
+  progress('Compiling C++ to WebAssembly (about two minutes the first time)');
   const quiet = '--log-level=WARNING';
   run('emcmake', ['cmake', '-B', 'build/wasm', '-GNinja', '-DCMAKE_BUILD_TYPE=Release', quiet]);
   run('cmake', ['--build', 'build/wasm']);

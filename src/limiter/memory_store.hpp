@@ -46,16 +46,19 @@ class MemoryStore {
                                                   const Target& target, Verdict& verdict) {
     const Operation operation = begin(Action::kConsume, clock_ms);
     StateSlot* slot = target.table->find(target.fingerprint);
+    const StateSlot found = slot != nullptr ? *slot : StateSlot{};
     const auto decide = [&] [[gnu::always_inline]] () {
       Step known = step;
       known.algorithm = kAlgorithm;
       State state;
-      target.table->load(slot, state);
+      target.table->load(slot != nullptr ? &found : nullptr, state);
       transition(operation, {&known, 1}, {&state, 1}, {&verdict, 1});
       return store(operation, target, slot, state, verdict);
     };
-    // Twice, so that the compiler knows of the first copy that the state is one bare segment.
-    if (slot != nullptr && !slot->is_spilled()) return decide();
+    // Twice, so that the compiler knows of the first copy that the state is one live segment.
+    if (slot != nullptr && !found.is_spilled() && found.expiry_ms() > operation.now_ms) {
+      return decide();
+    }
     return decide();
   }
 

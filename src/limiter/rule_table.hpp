@@ -25,7 +25,7 @@ class RuleTable {
     return slots_.find(fingerprint, [](const StateSlot&) { return true; });
   }
 
-  void load(const StateSlot* slot, State& state) const {
+  [[gnu::always_inline]] void load(const StateSlot* slot, State& state) const {
     if (slot != nullptr) {
       slot->load(state, packed_bucket_limit_);
     } else {

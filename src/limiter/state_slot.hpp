@@ -50,7 +50,7 @@ struct StateSlot {
   [[nodiscard]] bool was_refused() const { return (bits & kRefused) != 0; }
   [[nodiscard]] std::size_t capacity() const { return (bits >> 2) & 63; }
 
-  void load(State& state, Units packed_bucket_limit) const {
+  [[gnu::always_inline]] void load(State& state, Units packed_bucket_limit) const {
     if (is_spilled()) {
       state.assign(*head(), segments());
       return;

@@ -53,6 +53,17 @@ test('every sample type-checks, and the types refuse what they should', () => {
   assert.deepEqual([stdout, status], ['', 0]);
 });
 
+test('so do the samples without strict checks, and without the types of Node', () => {
+  const check = (...args) =>
+    spawnSync('tsc', ['--ignoreConfig', '--noEmit', '--module', 'nodenext', ...args], {
+      cwd: samples,
+      encoding: 'utf8',
+    }).stdout;
+  const file = 'docshttpmd-doing-it-by-hand-0.ts';
+  assert.equal(check('--strict', 'false', '--skipLibCheck', file), '');
+  assert.doesNotMatch(check('--listFiles', file), /error TS|@types\/node/);
+});
+
 test('links lead somewhere, and the command list is current', async () => {
   for (const page of pages) {
     for (const [link, file, anchor] of read(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)\)/g)) {

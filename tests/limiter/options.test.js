@@ -49,7 +49,7 @@ test('bad options are named, with their values', () => {
     [{ limit: 1 }, TypeError, /window must be .* got undefined/],
     [{ ...RULE, limit: Number.NaN }, RangeError, /limit must be .* got NaN/],
     [{ ...RULE, limit: '5' }, TypeError, /limit must be .* got "5"/],
-    [{ ...RULE, windowMs: 5 }, TypeError, /Unknown option "windowMs"/],
+    [{ ...RULE, windowMs: 5 }, TypeError, /Unknown option "windowMs"; did you mean "window"/],
     [{ ...RULE, algorithm: 'leaky' }, RangeError, /algorithm must be one of/],
     [{ ...RULE, burst: 5 }, TypeError, /burst must be left out/],
     [{ ...RULE, calendar: 'day' }, TypeError, /window must be left out/],

@@ -12,7 +12,8 @@ const reader: RequestReader<Context> = {
 };
 
 /** Hono middleware. The option functions get Hono's context as the request. */
-export function rateLimit<Name extends string = 'default', AppEnv extends Env = Env>(
+// biome-ignore lint/suspicious/noExplicitAny: as in Hono's own middleware, so any app's variables can be read
+export function rateLimit<Name extends string = 'default', AppEnv extends Env = any>(
   options: RateLimitOptions<Name, Context<AppEnv>>,
 ): MiddlewareHandler<AppEnv> {
   const general = options as RateLimitOptions<string, Context>;

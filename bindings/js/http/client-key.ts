@@ -4,6 +4,12 @@ import { ClientFinder, type ClientOptions } from './client-address.js';
 import { GATE_OPTIONS } from './gate.js';
 import { fetchReader, nodeReader } from './readers.js';
 
+/** An `IncomingMessage`, spelled out for projects that lack Node's types. */
+interface NodeRequest {
+  headers: Record<string, string | string[] | undefined>;
+  socket: { remoteAddress?: string };
+}
+
 /** Options are often written inline, so their text identifies them better than their identity. */
 const finders = new Map<string, ClientFinder>();
 const MAX_FINDERS = 64;
@@ -23,7 +29,7 @@ function finderFor({ trustProxy, ipv6Prefix }: ClientOptions): ClientFinder {
  * argument.
  */
 export function clientKey(
-  request: Request | IncomingMessage,
+  request: Request | NodeRequest,
   options: Pick<ClientOptions, 'trustProxy' | 'ipv6Prefix'> = {},
   context?: unknown,
 ): string | null {

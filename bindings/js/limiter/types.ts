@@ -108,7 +108,9 @@ export interface Decision<Name extends string = string> extends RuleStatus<Name>
 }
 
 /** A value in process; a promise with a store. */
-export type Result<Where extends StoreOption, Value> = Where extends Store ? Promise<Value> : Value;
+export type Result<Where extends StoreOption, Value> = Where extends 'memory' | undefined
+  ? Value
+  : Promise<Value>;
 
 /** Only the first call of `settle` or `cancel` counts. Either releases concurrency holds. */
 export interface Reservation<Name extends string = string, Where extends StoreOption = StoreOption>

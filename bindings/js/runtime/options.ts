@@ -42,9 +42,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function checkNames(value: unknown, known: readonly string[], what = 'option'): void {
   if (!isRecord(value)) throw mustBe(`The ${what}s`, 'an object', value);
   for (const name in value) {
-    if (!known.includes(name)) {
-      throw new TypeError(`Unknown ${what} ${show(name)}; expected one of: ${known.join(', ')}`);
-    }
+    if (known.includes(name)) continue;
+    const near = known.find((one) => name.toLowerCase().startsWith(one.toLowerCase()));
+    const hint = near ? `did you mean ${show(near)}?` : `expected one of: ${known.join(', ')}`;
+    throw new TypeError(`Unknown ${what} ${show(name)}; ${hint}`);
   }
 }
 
