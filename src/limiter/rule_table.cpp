@@ -31,6 +31,8 @@ RuleTable::Shortage RuleTable::write(std::uint64_t fingerprint, const State& sta
   if (slot == nullptr && !slots_.make_room(fingerprint, now_ms)) return Shortage::kPage;
   if (slots_.size() == 0) packed_bucket_limit_ = state.head.bucket_limit;
 
+  // The page's header is in another cache line, and so is touched only when it must be.
+  const bool ends_sooner = slot != nullptr && state.expiry_ms() < slot->expiry_ms();
   if (slot == nullptr || !overwrite(*slot, state)) {
     StateSlot entry{.hash = fingerprint, .bits = 0};
     if (StateSlot::is_packable(state, packed_bucket_limit_)) {
@@ -49,7 +51,7 @@ RuleTable::Shortage RuleTable::write(std::uint64_t fingerprint, const State& sta
     slot->release(*budget_);
     *slot = entry;
   }
-  slots_.note_expiry(*slot);
+  if (ends_sooner) slots_.note_expiry(*slot);
   return Shortage::kNone;
 }
 

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/lib/process.mjs';
 import { freePort, HOST, startProgram } from '../../scripts/lib/servers.mjs';
-import { until } from '../support/redis.js';
 import { checkRoutes, FIVE_THEN_REFUSED, forged, getAll, statusesOf } from '../support/routes.js';
+import { until } from '../support/until.js';
 
 // The example app as it is, with a proxy and three more routes.
 const examples = join(root, 'build/next-test');

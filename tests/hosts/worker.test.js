@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/lib/process.mjs';
@@ -39,4 +39,16 @@ test('the worker serves both routes and the page, and its counts survive a resta
 test('a deploy uploads only the Wasm that the Worker uses', () => {
   assert.deepEqual(dryRun('worker'), ['keyspace.wasm', 'limiter.wasm']);
   assert.deepEqual(dryRun('bench/programs/small-worker'), ['limiter.wasm']);
+});
+
+test("the README's curl loops print five 200s and then 429s", async (t) => {
+  const worker = await startWorker(join(root, 'worker'));
+  t.after(worker.stop);
+  const loops = readFileSync(join(root, 'README.md'), 'utf8').match(/^for .* curl .*/gm);
+  const printed = loops.map((loop) =>
+    execFileSync('sh', ['-c', loop.replace('http://127.0.0.1:8787', worker.url)], {
+      encoding: 'utf8',
+    }),
+  );
+  assert.deepEqual(printed, Array(2).fill('200 200 200 200 200 429 429 '));
 });

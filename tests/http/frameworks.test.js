@@ -12,7 +12,8 @@ import { withRateLimit } from 'tidegate/http';
 import { rateLimit } from 'tidegate/node';
 import { redisStore } from 'tidegate/redis';
 import { HOST, listen } from '../../scripts/lib/servers.mjs';
-import { redisFor, until } from '../support/redis.js';
+import { redisFor } from '../support/redis.js';
+import { until } from '../support/until.js';
 
 // Each app answers /<status> with that status, and /stream with a body that never ends.
 function nodeHandler(request, response) {

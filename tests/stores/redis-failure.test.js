@@ -8,7 +8,8 @@ import { createLimiter } from 'tidegate';
 import { withRateLimit } from 'tidegate/http';
 import { redisStore } from 'tidegate/redis';
 import { freePort, scratchFolder } from '../../scripts/lib/servers.mjs';
-import { connectRedis, redisFor, startRelay, until } from '../support/redis.js';
+import { connectRedis, redisFor, startRelay } from '../support/redis.js';
+import { until } from '../support/until.js';
 
 const limiterOn = (client, options) =>
   createLimiter({

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { freePort, HOST, listen, startRedis } from '../../scripts/lib/servers.mjs';
 import { pinnedProgram } from '../../scripts/lib/toolchain.mjs';
+import { until } from './until.js';
 
 /** An ioredis client with its default settings, which closes with the test. */
 export function connectRedis(t, port) {
@@ -17,12 +17,6 @@ export async function redisFor(t, options) {
   const server = await startRedis(options);
   t.after(server.stop);
   return { ...server, client: connectRedis(t, server.port) };
-}
-
-export async function until(condition, timeoutMs = 30_000) {
-  for (const startMs = Date.now(); !(await condition()); await sleep(25)) {
-    if (Date.now() - startMs > timeoutMs) throw new Error(`Still false: ${condition}`);
-  }
 }
 
 export async function startCluster(t) {
