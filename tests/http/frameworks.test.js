@@ -6,7 +6,7 @@ import express from 'express';
 import { fastify } from 'fastify';
 import { Hono } from 'hono';
 import { createLimiter } from 'tidegate';
-import fastifyPlugin from 'tidegate/fastify';
+import fastifyPlugin, { rateLimitHook } from 'tidegate/fastify';
 import { rateLimit as honoLimit } from 'tidegate/hono';
 import { withRateLimit } from 'tidegate/http';
 import { rateLimit } from 'tidegate/node';
@@ -153,3 +153,11 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
     );
   });
 }
+
+test('Fastify: a route adds its own limit to that of the plugin', async () => {
+  const app = fastify();
+  await app.register(fastifyPlugin, { limit: 9, window: '60s' });
+  const onRequest = rateLimitHook({ rules: { login: { limit: 0, window: '60s' } } });
+  const { statusCode, headers } = await app.get('/', { onRequest }, () => 'ok').inject('/');
+  assert.deepEqual([statusCode, headers.ratelimit], [429, '"default";r=8;t=60, "login";r=0;t=0']);
+});

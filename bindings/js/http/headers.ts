@@ -89,7 +89,7 @@ export class HeaderWriter {
   }
 }
 
-export function headerRecord(headers: HeaderList): Record<string, string> {
+function headerRecord(headers: HeaderList): Record<string, string> {
   const record: Record<string, string> = {};
   for (let at = 0; at < headers.length; at += 2) record[headers[at]] = headers[at + 1];
   return record;

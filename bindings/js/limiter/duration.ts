@@ -3,7 +3,7 @@ import { mustBe, show } from '../runtime/options.js';
 /** A number with its unit: `'500ms'`, `'60s'`, `'1 minute'`, `'1.5h'`, `'90d'`, `'1h 30m'`. */
 export type Duration = string;
 
-export const HOUR_MS = 3_600_000;
+const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 const MAX_DURATION_MS = 36_500 * DAY_MS;
 

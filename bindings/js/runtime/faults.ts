@@ -11,7 +11,7 @@ const MESSAGES = [
 
 export const OUT_OF_MEMORY = -1;
 
-export function faultError(result: number): Error {
+function faultError(result: number): Error {
   return new (result === OUT_OF_MEMORY ? RangeError : Error)(MESSAGES[-result]);
 }
 

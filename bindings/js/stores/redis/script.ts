@@ -1,5 +1,5 @@
 /** A journal longer than this takes no new entry until its caller has brought a checkpoint. */
-export const MAX_JOURNAL_BYTES = 16_384;
+const MAX_JOURNAL_BYTES = 16_384;
 /** How long a resent batch is recognised. One older than that is also past its deadline. */
 const LANE_LIFETIME_MS = 3_600_000;
 
