@@ -1,5 +1,3 @@
-const CHUNK = 5000;
-
 /** Keeps results alive, so that the compiler cannot drop their making. */
 export const sink: unknown[] = [undefined];
 
@@ -10,11 +8,12 @@ export async function timeCalls<Input>(
   calls: number,
   makeInput: (index: number) => Input,
   call: (input: Input) => unknown,
+  chunk = 5000,
 ): Promise<number> {
   let totalMs = 0;
   let isAsync: boolean | undefined;
-  for (let done = 0; done < calls; done += CHUNK) {
-    const inputs = Array.from({ length: Math.min(CHUNK, calls - done) }, (_, at) =>
+  for (let done = 0; done < calls; done += chunk) {
+    const inputs = Array.from({ length: Math.min(chunk, calls - done) }, (_, at) =>
       makeInput(done + at),
     );
     const startMs = performance.now();

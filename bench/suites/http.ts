@@ -11,6 +11,8 @@ import { throughput, timeCalls } from '../lib/timing.ts';
 
 const CLIENTS = 10_000;
 const CALLS = 100_000;
+/** Thousands of requests alive at once would mostly time the garbage collector moving them. */
+const CHUNK = 100;
 const random = randomSource();
 const nextAddress = (kind: KeyKind) => fresh(KEY_KINDS[kind](Math.floor(random() * CLIENTS)));
 
@@ -33,7 +35,7 @@ async function expressMicros(contender: string, kind: KeyKind): Promise<number> 
     if (error) throw error;
   };
   const run = () =>
-    timeCalls(CALLS, exchange, ([request, response]) => middleware(request, response, next));
+    timeCalls(CALLS, exchange, ([request, response]) => middleware(request, response, next), CHUNK);
   await run();
   return (await run()) / 1000;
 }
@@ -43,7 +45,7 @@ async function honoAddedMicros(contender: string): Promise<number> {
     new Request('http://localhost/', { headers: { 'x-forwarded-for': nextAddress('IPv4') } });
   const apps = [await honoApp(contender), await honoApp(NONE)];
   const run = (index: number) =>
-    timeCalls(CALLS / 2, request, async (made) => apps[index].fetch(made));
+    timeCalls(CALLS / 2, request, async (made) => apps[index].fetch(made), CHUNK);
   await run(0);
   await run(1);
   return ((await run(0)) - (await run(1))) / 1000;

@@ -26,7 +26,7 @@ export async function freePort() {
 /** A folder that goes when this process ends. */
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'tidegate-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  process.setMaxListeners(0).once('exit', () => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 

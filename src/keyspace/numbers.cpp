@@ -33,19 +33,25 @@ std::optional<Number> parse_with(Number (*parse)(const char*, char**), std::stri
   return value;
 }
 
-std::optional<double> parse_double(std::string_view text, bool is_strict) {
-  double value = 0;
+// For integers too: std::from_chars checks for overflow with 128-bit products, slow in Wasm.
+template <class Number>
+std::optional<Number> parse_quickly(std::string_view text) {
+  Number value = 0;
   const char* end = std::to_address(text.end());
   const auto parsed = fast_float::from_chars(std::to_address(text.begin()), end, value);
-  if (parsed.ec == std::errc{} && parsed.ptr == end && !std::isnan(value)) return value;
-  return parse_with(std::strtod, text, is_strict);
+  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(value) : std::nullopt;
+}
+
+std::optional<double> parse_double(std::string_view text, bool is_strict) {
+  const auto value = parse_quickly<double>(text);
+  return value && !std::isnan(*value) ? value : parse_with(std::strtod, text, is_strict);
 }
 
 }  // namespace
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   if ((text.starts_with('0') && text.size() > 1) || text.starts_with("-0")) return std::nullopt;
-  return parse_decimal<std::int64_t>(text);
+  return parse_quickly<std::int64_t>(text);
 }
 
 std::optional<double> parse_score(std::string_view text) { return parse_double(text, true); }
