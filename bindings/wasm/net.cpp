@@ -20,7 +20,7 @@ int add_cidr(Handle set, std::size_t text_bytes) {
 void seal_cidr_set(Handle set) { object_at<CidrSet>(set)->seal(); }
 
 // The text area holds the socket address and then the chain. It gets the key in their place, whose
-// length goes into the first number.
+// length goes into the first number; that is 0 if the text was the key already.
 int identify_client(std::size_t socket_end, std::size_t chain_end, std::uint32_t hops,
                     Handle proxies, int is_rfc_7239, int ipv6_prefix, Handle exempt, Handle deny) {
   const auto client = net::find_client(
@@ -29,8 +29,8 @@ int identify_client(std::size_t socket_end, std::size_t chain_end, std::uint32_t
   if (!client) return kUnknown;
   net::KeyBuffer buffer;
   const std::string_view key = net::format_key(net::unwrap(*client), ipv6_prefix, buffer);
+  exchange.numbers[0] = key == text_between(0, chain_end) ? 0 : static_cast<double>(key.size());
   std::ranges::copy(buffer, exchange.text.begin());
-  exchange.numbers[0] = static_cast<double>(key.size());
   if (net::is_listed(object_at<CidrSet>(deny), *client)) return kDenied;
   return net::is_listed(object_at<CidrSet>(exempt), *client) ? kExempt : kOrdinary;
 }

@@ -107,7 +107,13 @@ std::string_view format_key(const Address& address, int ipv6_prefix, KeyBuffer& 
     return {buffer.data(), out};
   }
   for (int shift = 24; shift >= 0; shift -= 8) {
-    out = std::to_chars(out, end, (static_cast<std::uint32_t>(address.bits) >> shift) & 0xff).ptr;
+    // Without branches, which the varying lengths would make mispredict.
+    const std::uint32_t part = (static_cast<std::uint32_t>(address.bits) >> shift) & 0xff;
+    *out = static_cast<char>('0' + (part / 100));
+    out += part >= 100 ? 1 : 0;
+    *out = static_cast<char>('0' + (part / 10 % 10));
+    out += part >= 10 ? 1 : 0;
+    *out++ = static_cast<char>('0' + (part % 10));
     if (shift != 0) *out++ = '.';
   }
   return {buffer.data(), out};

@@ -4,11 +4,11 @@ import { mustBe, oneOf } from '../runtime/options.js';
 type Style = 'ietf' | 'legacy';
 export type HeaderStyle = Style | 'both' | readonly Style[] | false;
 
-/** Names and values in turn. */
+/** Names and values in turn. The names are in lower case, which spares each host converting them. */
 export type HeaderList = string[];
 
 /** The two whose values are lists, to which each limiter on a request adds its own items. */
-export const isListHeader = (name: string) => name === 'RateLimit' || name === 'RateLimit-Policy';
+export const isListHeader = (name: string) => name === 'ratelimit' || name === 'ratelimit-policy';
 
 const MAX_FIELD_INTEGER = 999_999_999_999_999;
 const fieldInteger = (value: number) => Math.min(value, MAX_FIELD_INTEGER);
@@ -57,11 +57,11 @@ export class HeaderWriter {
       hasFigures && this.writesIetf ? this.ietf(decision.rules ?? [decision], longestMs) : [];
     if (hasFigures && this.writesLegacy) {
       const resetSeconds = seconds(Date.now() + Math.min(decision.resetMs, longestMs));
-      headers.push('X-RateLimit-Limit', `${decision.limit}`);
-      headers.push('X-RateLimit-Remaining', `${decision.remaining}`);
-      headers.push('X-RateLimit-Reset', `${resetSeconds}`);
+      headers.push('x-ratelimit-limit', `${decision.limit}`);
+      headers.push('x-ratelimit-remaining', `${decision.remaining}`);
+      headers.push('x-ratelimit-reset', `${resetSeconds}`);
     }
-    if (longestMs !== Infinity) headers.push('Retry-After', `${seconds(longestMs)}`);
+    if (longestMs !== Infinity) headers.push('retry-after', `${seconds(longestMs)}`);
     return headers;
   }
 
@@ -76,7 +76,7 @@ export class HeaderWriter {
       isUsual &&= limit === this.policies[index].limit;
     }
     const policy = isUsual ? this.usualPolicy : this.policyField(statuses);
-    return ['RateLimit-Policy', policy, 'RateLimit', field];
+    return ['ratelimit-policy', policy, 'ratelimit', field];
   }
 
   private policyField(limits: readonly { limit: number }[]): string {
@@ -89,9 +89,12 @@ export class HeaderWriter {
   }
 }
 
+const capitalised = (name: string) =>
+  name.replace(/\b[a-z]|(?<=rate)l/g, (letter) => letter.toUpperCase());
+
 function headerRecord(headers: HeaderList): Record<string, string> {
   const record: Record<string, string> = {};
-  for (let at = 0; at < headers.length; at += 2) record[headers[at]] = headers[at + 1];
+  for (let at = 0; at < headers.length; at += 2) record[capitalised(headers[at])] = headers[at + 1];
   return record;
 }
 

@@ -77,5 +77,6 @@ export function identifyClient(socket: string, chain: string, rules: AddressRule
     rules.deny?.address ?? 0,
   );
   if (standing === Standing.Unknown) return UNKNOWN_CLIENT;
-  return { standing, key: wasm.readText(wasm.numbers[0]) };
+  const keyBytes = wasm.numbers[0];
+  return { standing, key: keyBytes === 0 ? socket + tail : wasm.readText(keyBytes) };
 }
