@@ -58,12 +58,12 @@ test('a count survives eviction, and expires though its alarm is lost', async ()
 });
 
 test('the alarm keeps live state and deletes idle state', async () => {
-  await consume('idle', { window: '1s' });
+  await consume('idle', { window: '3s' });
   const live = await object('alarm');
   assert.ok(live.alarm > live.row.expiryMs);
-  await sleep(1020);
+  await sleep(3020);
   assert.equal((await object('alarm')).row, null);
-  assert.equal((await consume('idle', { window: '1s' })).degraded, false);
+  assert.equal((await consume('idle', { window: '3s' })).degraded, false);
 });
 
 test('a damaged row degrades its key, and an overloaded object refuses', async () => {

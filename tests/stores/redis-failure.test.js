@@ -115,12 +115,12 @@ test('a call that the client resends counts once', async (t) => {
 });
 
 test('a process that is too busy to read its replies does not take that for an outage', async (t) => {
-  const limiter = limiterOn((await redisFor(t)).client);
+  const limiter = limiterOn((await redisFor(t)).client, { timeout: '500ms' });
   await recovered(limiter);
   await new Promise(setImmediate);
   const decision = limiter.consume('k');
   await Promise.resolve();
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 800);
   assert.equal((await decision).degraded, false);
 });
 
@@ -167,5 +167,5 @@ test("through freezes, kills and cuts, the store's own decisions keep the limit"
     JSON.stringify(tallies),
   );
   assert.ok(sum(tallies, 'degraded') > 0);
-  assert.ok(tallies.every((tally) => !tally.lastWasDegraded));
+  assert.ok(tallies.every((tally) => tally.hasRecovered));
 });

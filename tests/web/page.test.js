@@ -132,7 +132,7 @@ describe('the demo page', needsBrowser, () => {
     assert.deepEqual((await column(3)).slice(0, 3), ['48, over', '8', '8']);
     assert.match(
       await page.evaluate(() => navigator.clipboard.readText()),
-      /'sliding-window', limit: 8, window: '60s'/,
+      /'sliding-window',\s+limit: 8,\s+window: '60s'/,
     );
   });
 
