@@ -19,7 +19,7 @@ async function sendEight(page) {
   await page.locator('.history li').nth(7).waitFor();
   return (await page.locator('.history li').allInnerTexts()).map((text) => Number(text.slice(2)));
 }
-const FIVE_THEN_REFUSED = [200, 200, 200, 200, 200, 429, 429, 429];
+const FIVE_OF_EIGHT = [200, 200, 200, 200, 200, 429, 429, 429];
 
 async function run(page, block) {
   await page.getByLabel('Command').fill(block);
@@ -30,7 +30,7 @@ async function run(page, block) {
 describe('the demo page', needsBrowser, () => {
   test('both handlers turn 200 into 429, for each client apart', async (t) => {
     const page = await openPage(t, url);
-    assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
+    assert.deepEqual(await sendEight(page), FIVE_OF_EIGHT);
     assert.match(
       await page.locator('#try').innerText(),
       /0\s+of 5 left\s+Retry in \d+ s.*retry-after: \d+.*quota-exceeded/s,
@@ -43,14 +43,14 @@ describe('the demo page', needsBrowser, () => {
       /→ \(nil\).*TTL is \d+ s.*"ratelimit": null/s,
     );
     await choose(page, '#try', '2001:db8::1');
-    assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
+    assert.deepEqual(await sendEight(page), FIVE_OF_EIGHT);
     assert.equal(await page.getByText('The worker').count(), 0);
   });
 
   test('a forged header fools only the classic recipe', async (t) => {
     const page = await openPage(t, url);
     await page.getByLabel('Forge a new').check();
-    assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
+    assert.deepEqual(await sendEight(page), FIVE_OF_EIGHT);
     await choose(page, '#try', 'Classic recipe');
     assert.deepEqual(await sendEight(page), Array(8).fill(200));
   });
@@ -60,10 +60,10 @@ describe('the demo page', needsBrowser, () => {
     t.after(worker.stop);
     const page = await openPage(t, worker.url, { expectedErrors: /status of 429/ });
     await choose(page, '#try', 'The worker');
-    assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
+    assert.deepEqual(await sendEight(page), FIVE_OF_EIGHT);
     assert.equal((await fetch(`${worker.url}/api/limited`)).status, 429);
     await choose(page, '#try', 'Classic recipe');
-    assert.deepEqual(await sendEight(page), FIVE_THEN_REFUSED);
+    assert.deepEqual(await sendEight(page), FIVE_OF_EIGHT);
   });
 
   test('the console quotes, formats and takes pastes as redis-cli does', async (t) => {

@@ -1,6 +1,6 @@
 import { allocated } from '../runtime/faults.js';
 import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
-import { mustBe } from '../runtime/options.js';
+import { bytesOf, mustBe } from '../runtime/options.js';
 import { MAX_BYTES_PER_CHAR, TEXT_BYTES, writeUtf8 } from '../runtime/wasm.js';
 
 export type Argument = string | number | bigint | Uint8Array;
@@ -27,8 +27,7 @@ const MAX_REQUEST_BYTES = 256 * 2 ** 20;
 export function argumentValue(value: unknown, index: number): string | Uint8Array {
   if (typeof value === 'string') return value;
   if (typeof value === 'number' || typeof value === 'bigint') return `${value}`;
-  if (ArrayBuffer.isView(value))
-    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  if (ArrayBuffer.isView(value)) return bytesOf('An argument', value);
   throw mustBe(`Argument ${index + 1}`, 'a string, a number, a bigint or a Uint8Array', value);
 }
 
