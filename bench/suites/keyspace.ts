@@ -70,6 +70,22 @@ const COLLECTION_CALLS: Record<
   zrange: (redis) => redis.zrange('z', 0, 9),
 };
 
+async function collectionsOf(contender: string, size: number): Promise<Keyspace> {
+  const redis = await redisOf(contender);
+  for (let first = 0; first < size; first += 10_000) {
+    const ids = Array.from({ length: Math.min(size, 10_000) }, (_, at) => first + at);
+    const members = ids.map((id) => `member:${id}`);
+    const scored = ids.flatMap((id, at) => [id, members[at]]);
+    // An object, as ioredis-mock misreads an array of fields and values.
+    await redis.hset('h', Object.fromEntries(members.map((member) => [member, 'value'])));
+    await redis.sadd('s', members);
+    await redis.zadd('z', scored);
+  }
+  const sizes = [await redis.hlen('h'), await redis.scard('s'), await redis.zcard('z')];
+  if (sizes.some((one) => one !== size)) throw new Error(`${contender} holds ${sizes} members`);
+  return redis;
+}
+
 function collectionRow(command: string, size: number): Row {
   return {
     title: `${command}, ${count(size)} members`,
@@ -77,22 +93,7 @@ function collectionRow(command: string, size: number): Row {
     contenders: [OURS, 'ioredis-mock'],
     targetRatio: 3,
     async measure(contender) {
-      const redis = await redisOf(contender);
-      for (let first = 0; first < size; first += 10_000) {
-        const ids = Array.from({ length: Math.min(size, 10_000) }, (_, at) => first + at);
-        await redis.hset(
-          'h',
-          ids.flatMap((id) => [`member:${id}`, 'value']),
-        );
-        await redis.sadd(
-          's',
-          ids.map((id) => `member:${id}`),
-        );
-        await redis.zadd(
-          'z',
-          ids.flatMap((id) => [id, `member:${id}`]),
-        );
-      }
+      const redis = await collectionsOf(contender, size);
       const random = randomSource();
       const next = () =>
         [fresh(`member:${Math.floor(random() * size)}`), Math.floor(random() * size)] as const;
