@@ -21,7 +21,8 @@ endforeach()
 include_directories(src)
 
 if(EMSCRIPTEN)
-  add_compile_options(-flto -msimd128 -fno-exceptions -fno-rtti -Wno-version-check)
+  # Engines unroll loops themselves, and doing it twice only delays their optimised code.
+  add_compile_options(-flto -fno-unroll-loops -msimd128 -fno-exceptions -fno-rtti -Wno-version-check)
   add_compile_definitions(EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
   # With SIMD, xxHash includes Emscripten's C++ headers inside an extern "C" block.
   set_source_files_properties(src/keyspace/commands/strings.cpp PROPERTIES COMPILE_OPTIONS -mno-simd128)

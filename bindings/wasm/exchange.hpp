@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -28,7 +29,20 @@ inline Exchange exchange;
 inline ByteWriter input;
 inline ByteWriter output;
 
-inline std::int64_t whole(double number) { return static_cast<std::int64_t>(number); }
+// Apart, or the optimiser would run it for every number and only then choose.
+[[gnu::noinline]] inline std::int64_t cast_to_whole(double number) {
+  return static_cast<std::int64_t>(number);
+}
+
+// Truncates. V8 compiles a cast to a chain of range checks, as slow as the decision itself,
+// so numbers from 0 to 2^53 - 1 are taken from their bits.
+inline std::int64_t whole(double number) {
+  const auto bits = std::bit_cast<std::uint64_t>(number);
+  if (bits >= std::bit_cast<std::uint64_t>(0x1p53)) return cast_to_whole(number);
+  constexpr std::uint64_t kUnit = std::uint64_t{1} << 52;
+  const auto fraction_bits = std::min<std::uint64_t>(1075 - (bits / kUnit), 63);
+  return static_cast<std::int64_t>((kUnit + (bits % kUnit)) >> fraction_bits);
+}
 
 inline std::string_view text_between(std::size_t start, std::size_t end) {
   return {exchange.text.data() + start, end - start};
@@ -44,6 +58,13 @@ inline HashKey hash_key_from_host() {
 using Handle = std::uintptr_t;
 
 inline Handle handle_of(const void* object) { return std::bit_cast<Handle>(object); }
+
+// A function's place in the module's table, through which JavaScript can call it without Embind's
+// two wrappers.
+template <class Result, class... Parameters>
+Handle handle_of(Result (*function)(Parameters...)) {
+  return std::bit_cast<Handle>(function);
+}
 
 template <class Object>
 Object* object_at(Handle handle) {

@@ -7,6 +7,7 @@ namespace tidegate::wasm {
 namespace {
 
 using limiter::Action;
+using limiter::Algorithm;
 using limiter::kMaxRules;
 using limiter::MemoryStore;
 using limiter::RuleTable;
@@ -26,8 +27,7 @@ double shape_id(std::size_t text_bytes) {
 }
 
 Handle table_for(Handle store, double shape, int algorithm) {
-  return handle_of(
-      store_at(store).table_for(whole(shape), static_cast<limiter::Algorithm>(algorithm)));
+  return handle_of(store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm)));
 }
 
 RuleTable* table_of(const double* fields) {
@@ -59,7 +59,7 @@ int apply(Handle handle, int action, std::size_t count) {
   return static_cast<int>(limiter::deciding_rule({steps.data(), count}, verdicts));
 }
 
-// A limiter's usual call, converted once.
+// A limiter's only rule, converted once.
 struct Shortcut {
   MemoryStore* store;
   RuleTable* table;
@@ -71,14 +71,26 @@ Handle create_shortcut(Handle store) {
 }
 
 // Gives the reason or a negated fault, and the figures where `apply` puts those of its first step.
-template <limiter::Algorithm kAlgorithm>
-int consume_usual(Handle handle, std::size_t key_bytes) {
-  const Shortcut& usual = *object_at<Shortcut>(handle);
-  const limiter::Target target{usual.table, usual.store->fingerprint(text_between(0, key_bytes))};
+template <Algorithm kAlgorithm>
+int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, double limit,
+            double capacity) {
+  const Shortcut& only = *object_at<Shortcut>(handle);
+  const limiter::Target target{only.table, only.store->fingerprint(text_between(0, key_bytes))};
+  limiter::Step step = only.step;
+  step.cost = whole(cost);
+  step.limit = whole(limit);
+  step.capacity = whole(capacity);
   limiter::Verdict verdict;
-  const Fault fault = usual.store->consume<kAlgorithm>(clock_ms(), usual.step, target, verdict);
+  const Fault fault = only.store->consume<kAlgorithm>(whole(now_ms), step, target, verdict);
   write_figures(fields_of(0) + kVerdict, verdict);
   return fault == Fault::kNone ? static_cast<int>(verdict.reason) : -static_cast<int>(fault);
+}
+
+Handle consume_function(int algorithm) {
+  constexpr std::array kFunctions{consume<Algorithm::kSlidingWindow>,
+                                  consume<Algorithm::kFixedWindow>,
+                                  consume<Algorithm::kTokenBucket>};
+  return handle_of(kFunctions[algorithm]);
 }
 
 std::size_t sweep_and_measure(Handle store) {
@@ -111,9 +123,7 @@ EMSCRIPTEN_BINDINGS(limiter) {
   emscripten::function("tableFor", table_for);
   emscripten::function("createShortcut", create_shortcut);
   emscripten::function("destroyShortcut", destroy<Shortcut>);
-  emscripten::function("consumeSliding", consume_usual<limiter::Algorithm::kSlidingWindow>);
-  emscripten::function("consumeFixed", consume_usual<limiter::Algorithm::kFixedWindow>);
-  emscripten::function("consumeBucket", consume_usual<limiter::Algorithm::kTokenBucket>);
+  emscripten::function("consumeFunction", consume_function);
   emscripten::function("apply", apply);
   emscripten::function("sweepAndMeasure", sweep_and_measure);
   emscripten::function("keyCount", key_count);

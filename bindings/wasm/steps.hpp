@@ -59,7 +59,7 @@ inline void write_verdict(double* fields, const limiter::Verdict& verdict) {
   fields[kGeneration] = verdict.ticket.generation;
 }
 
-inline limiter::Step read_step(const double* fields) {
+[[gnu::always_inline]] inline limiter::Step read_step(const double* fields) {
   limiter::Step step{.algorithm = static_cast<limiter::Algorithm>(whole(fields[kAlgorithm])),
                      .dry_run = fields[kDryRun] != 0,
                      .window_ms = whole(fields[kWindowMs]),
@@ -70,9 +70,8 @@ inline limiter::Step read_step(const double* fields) {
                      .reserved = whole(fields[kReserved]),
                      .ticket = read_verdict(fields + kVerdict).ticket};
   if (step.algorithm == limiter::Algorithm::kCalendar) {
-    for (std::size_t index = 0; index < step.boundaries_ms.size(); ++index) {
-      step.boundaries_ms[index] = whole(fields[kBoundariesMs + index]);
-    }
+    const double* given = fields + kBoundariesMs;
+    step.boundaries_ms = {whole(given[0]), whole(given[1]), whole(given[2])};
   }
   return step;
 }

@@ -54,6 +54,8 @@ async function compileTypeScript() {
     format: 'esm',
     platform: 'neutral',
     target: 'es2022',
+    // Folds in the constants of the hot paths, which the bundler would otherwise make variables.
+    minifySyntax: true,
     external: ['#wasm/*', 'node:*', 'cloudflare:*'],
     define: { PACKAGE_VERSION: JSON.stringify(manifest.version) },
   });

@@ -44,6 +44,7 @@ template <int kWordRounds, int kFinalRounds>
   std::uint64_t v2 = key.low ^ 0x6c7967656e657261;
   std::uint64_t v3 = key.high ^ 0x7465646279746573;
   const auto mix = [&](int rounds) {
+#pragma unroll
     for (int round = 0; round < rounds; ++round) {
       v0 += v1;
       v2 += v3;
@@ -72,7 +73,7 @@ template <int kWordRounds, int kFinalRounds>
 
 // Never 0, which marks an empty slot. Snapshots hold these values, so the function is part of
 // their format.
-inline std::uint64_t keyed_hash(const HashKey& key, std::string_view bytes) {
+[[gnu::always_inline]] inline std::uint64_t keyed_hash(const HashKey& key, std::string_view bytes) {
   const std::uint64_t hash = siphash<1, 3>(key, bytes);
   return hash == 0 ? 1 : hash;
 }

@@ -32,7 +32,7 @@ class MemoryStore {
   // Finds or adds the table of a rule. Null when there is no room for another.
   RuleTable* table_for(std::uint64_t shape_id, Algorithm algorithm);
 
-  [[nodiscard]] std::uint64_t fingerprint(std::string_view key) const {
+  [[nodiscard, gnu::always_inline]] std::uint64_t fingerprint(std::string_view key) const {
     return keyed_hash(hash_key_, key);
   }
 

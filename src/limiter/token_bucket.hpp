@@ -15,13 +15,13 @@ struct TokenBucket {
   }
 
   static Millis fits_at(const State& state, const Step& step, Millis now_ms) {
-    const Ticks excess = debt(state, now_ms) - (Ticks{step.capacity - step.cost} * step.window_ms);
+    const Ticks excess = debt(state, now_ms) - times(step.capacity - step.cost, step.window_ms);
     return now_ms + divide_up(excess, state.head.bucket_limit);
   }
 
   [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
                                               Millis now_ms) {
-    const Ticks total = debt(state, now_ms) + (Ticks{units} * step.window_ms);
+    const Ticks total = debt(state, now_ms) + times(units, step.window_ms);
     // Open holds work out what is left of them from their own rate, which a faster one falsifies.
     if (step.limit > state.head.bucket_limit && state.has_charges()) {
       state.head.generation = 0;
@@ -34,16 +34,23 @@ struct TokenBucket {
 
   // Counts all refill since the charge against it, as later charges may have taken its place.
   static void refund(State& state, const Step& step, Units units, Millis now_ms) {
-    const Ticks refilled = Ticks{std::max<Millis>(now_ms - step.ticket.mark_ms, 0)} * step.limit;
-    const Ticks left = (Ticks{step.reserved} * step.window_ms) - refilled;
-    const Ticks returned = std::min(left, Ticks{units} * step.window_ms);
+    const Ticks refilled = times(std::max<Millis>(now_ms - step.ticket.mark_ms, 0), step.limit);
+    const Ticks left = times(step.reserved, step.window_ms) - refilled;
+    const Ticks returned = std::min(left, times(units, step.window_ms));
     if (returned > 0) set_debt(state, debt(state, now_ms) - returned, now_ms);
   }
 
  private:
   using Ticks = __int128;
 
-  // Saturates. 128-bit division is a slow library call, and few rules need it.
+  // In Wasm, 128-bit products and quotients are slow library calls, and few rules need them.
+  static Ticks times(std::int64_t left, std::int64_t right) {
+    constexpr int kNarrowBits = 31;
+    return (left | right) >> kNarrowBits == 0 ? static_cast<Ticks>(left * right)
+                                              : Ticks{left} * right;
+  }
+
+  // Saturates.
   static std::int64_t divide_up(Ticks ticks, std::int64_t divisor) {
     const Ticks rounded = ticks + divisor - 1;
     if (rounded <= State::kMaxCount) return static_cast<std::int64_t>(rounded) / divisor;
@@ -53,7 +60,7 @@ struct TokenBucket {
   static Ticks debt(const State& state, Millis now_ms) {
     if (!state.has_charges()) return 0;
     const Segment& full = state.storage[0];
-    return (Ticks{full.ends_ms - now_ms} * state.head.bucket_limit) - full.count;
+    return times(full.ends_ms - now_ms, state.head.bucket_limit) - full.count;
   }
 
   static void set_debt(State& state, Ticks ticks, Millis now_ms) {
@@ -61,7 +68,7 @@ struct TokenBucket {
     if (ticks <= 0) return;
     const Units rate = state.head.bucket_limit;
     const Millis drain_ms = std::min(divide_up(ticks, rate), kMaxSafeInteger - now_ms);
-    const Ticks overshoot = std::max<Ticks>((Ticks{drain_ms} * rate) - ticks, 0);
+    const Ticks overshoot = std::max<Ticks>(times(drain_ms, rate) - ticks, 0);
     state.append({.ends_ms = now_ms + drain_ms, .count = static_cast<Units>(overshoot)});
   }
 };

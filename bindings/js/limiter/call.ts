@@ -5,7 +5,10 @@ import { Step } from './step.js';
 export const CALL_OPTIONS = ['cost', 'limit'];
 
 export function keyText(key: unknown, option = 'key'): string {
-  if (typeof key === 'string' && key !== '') return key;
+  return typeof key === 'string' && key !== '' ? key : numberText(key, option);
+}
+
+function numberText(key: unknown, option: string): string {
   if (Number.isFinite(key)) return `${key}`;
   throw mustBe(option, 'a non-empty string or a number', key);
 }

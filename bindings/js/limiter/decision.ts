@@ -20,15 +20,12 @@ export function decisionOf(
     reason: REASONS[outcome],
     rule: rule.name,
     limit,
-    remaining: compact(remaining),
-    retryAfterMs: allowed ? 0 : outcome === Outcome.NeverFits ? null : compact(retryAfterMs),
-    resetMs: compact(resetMs),
+    remaining,
+    retryAfterMs: allowed ? 0 : outcome === Outcome.NeverFits ? null : retryAfterMs,
+    resetMs,
     degraded: false,
   };
 }
-
-/** The same number. V8 boxes a double from a typed array, but keeps a small integer inline. */
-const compact = (whole: number) => (whole < 2 ** 30 ? whole | 0 : whole);
 
 const statusOf = (step: Step) =>
   decisionOf(step.rule, step.limit, step.outcome, step.remaining, step.retryAfterMs, step.resetMs);

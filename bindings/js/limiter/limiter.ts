@@ -86,10 +86,16 @@ class RuleLimiter {
 
   consume(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
     const rule = this.onlyRule;
-    if (rule === undefined || options !== undefined || typeof key === 'object') {
-      return this.consumeInSteps(key, options);
-    }
-    return this.report(this.memory.consumeUsual(rule, keyText(key)), key);
+    if (rule === undefined || typeof key === 'object') return this.consumeInSteps(key, options);
+    if (options !== undefined) return this.consumeWith(rule, key, options);
+    return this.report(this.memory.consumeOnly(rule, keyText(key), 1, rule.limit), key);
+  }
+
+  private consumeWith(rule: Rule, key: Key, options: CallOptions<string>): Decision {
+    checkNames(options, CALL_OPTIONS);
+    const cost = this.parser.amounts('cost', options.cost)?.[0] ?? 1;
+    const limit = this.parser.amounts('limit', options.limit)?.[0] ?? rule.limit;
+    return this.report(this.memory.consumeOnly(rule, keyText(key), cost, limit), key);
   }
 
   private consumeInSteps(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
@@ -201,15 +207,14 @@ class RuleLimiter {
 
   private holdOf(decision: Decision, steps: readonly Step[]): Reservation {
     let isOpen = decision.allowed && decision.reason !== 'store-failure';
+    // A dry-run rule that would have refused was not charged.
+    const charged = decision.reason === 'ok' ? steps : steps.filter(isCharged);
     // A hold is settled where it was made.
     const engine = decision.degraded ? this.memory : this.engine;
     const close = (costs: readonly (number | undefined)[] | undefined, isCancelled: boolean) => {
-      const settled: Step[] = [];
-      for (const step of steps) {
-        // A dry-run rule that would have refused was not charged.
-        if (!isOpen || step.outcome !== Outcome.Ok) continue;
-        settled.push(step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)));
-      }
+      const settled = (isOpen ? charged : []).map((step) =>
+        step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)),
+      );
       const hasWork = settled.length > 0 && !this.isDisposed;
       const done = hasWork
         ? this.wakeAfter(engine.amend(Action.Settle, settled), steps)
@@ -223,6 +228,8 @@ class RuleLimiter {
     return reservation;
   }
 }
+
+const isCharged = (step: Step) => step.outcome === Outcome.Ok;
 
 const neverFits = ({ rule, cost, limit }: Step) =>
   !rule.dryRun && (limit === 0 || cost > (rule.burst ?? limit));

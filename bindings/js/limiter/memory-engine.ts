@@ -2,6 +2,7 @@ import { allocated, checked } from '../runtime/faults.js';
 import { type Lease, lease } from '../runtime/lifetime.js';
 import {
   type Action,
+  type ConsumeFunction,
   fieldsOf,
   type LimiterWasm,
   limiterWasm,
@@ -11,6 +12,7 @@ import {
   writeKey,
 } from '../runtime/limiter-core.js';
 import { type InstanceSettings, readClock } from '../runtime/options.js';
+import { wholeAt } from '../runtime/wasm.js';
 import { decide, decisionOf } from './decision.js';
 import type { Rule } from './rules.js';
 import { Step } from './step.js';
@@ -35,7 +37,7 @@ export class MemoryEngine {
   private store = 0;
   private tables: number[] = [];
   private shortcut = 0;
-  private consumeShortcut!: (shortcut: number, keyBytes: number) => number;
+  private consume!: ConsumeFunction;
   private readonly leases: Lease[] = [];
   private isDisposed = false;
   private readonly clock: (() => number) | undefined;
@@ -47,31 +49,33 @@ export class MemoryEngine {
     this.clock = settings.clock;
   }
 
-  /** The hot path: a cost of 1 on the only rule, with nothing allocated but the decision. */
-  consumeUsual(rule: Rule, key: string): Decision {
-    this.begin();
-    const { wasm } = this;
+  /** The hot path, for a limiter of one rule. It allocates nothing but the decision. */
+  consumeOnly(rule: Rule, key: string, cost: number, limit: number): Decision {
+    const nowMs = readClock(this.clock);
     const shortcut = this.shortcut || this.prepareShortcut(rule);
-    const outcome = checked(wasm.refresh(this.consumeShortcut(shortcut, writeKey(wasm, key, 0))));
+    const { wasm, consume } = this;
+    const keyBytes = writeKey(wasm, key, 0);
+    const result = consume(shortcut, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
+    const outcome = checked(wasm.refresh(result));
     const { numbers } = wasm;
     return decisionOf(
       rule,
-      rule.limit,
+      limit,
       outcome,
-      numbers[FIRST_VERDICT + VerdictField.Remaining],
-      numbers[FIRST_VERDICT + VerdictField.RetryAfterMs],
-      numbers[FIRST_VERDICT + VerdictField.ResetMs],
+      wholeAt(numbers, FIRST_VERDICT + VerdictField.Remaining),
+      wholeAt(numbers, FIRST_VERDICT + VerdictField.RetryAfterMs),
+      wholeAt(numbers, FIRST_VERDICT + VerdictField.ResetMs),
     );
   }
 
   private prepareShortcut(rule: Rule): number {
+    if (this.store === 0) this.open();
     const { wasm, store } = this;
     new Step(rule, '', 1, rule.limit).write(wasm.numbers, 0, this.tables[0], 0);
     const create = () => allocated(wasm.refresh(wasm.exports.createShortcut(store)));
     const held = lease(this, undefined, create, wasm.exports.destroyShortcut);
     this.leases.push(held);
-    const { consumeSliding, consumeFixed, consumeBucket } = wasm.exports;
-    this.consumeShortcut = [consumeSliding, consumeFixed, consumeBucket][rule.algorithm];
+    this.consume = wasm.functionAt(wasm.exports.consumeFunction(rule.algorithm));
     this.shortcut = held.address;
     return held.address;
   }
@@ -129,6 +133,7 @@ export class MemoryEngine {
   dispose(): void {
     for (const held of this.leases.splice(0)) held.release();
     this.store = 0;
+    this.shortcut = 0;
     this.isDisposed = true;
   }
 

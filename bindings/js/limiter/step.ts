@@ -1,4 +1,5 @@
 import { fieldsOf, Outcome, StepField, VerdictField } from '../runtime/limiter-core.js';
+import { wholeAt } from '../runtime/wasm.js';
 import type { Rule } from './rules.js';
 
 /** One rule's part in a call: what is asked, and then the verdict. */
@@ -73,9 +74,9 @@ export class Step {
 
   readVerdict(numbers: Float64Array, at: number): void {
     this.outcome = numbers[at + VerdictField.Outcome] | 0;
-    this.remaining = numbers[at + VerdictField.Remaining];
-    this.retryAfterMs = numbers[at + VerdictField.RetryAfterMs];
-    this.resetMs = numbers[at + VerdictField.ResetMs];
+    this.remaining = wholeAt(numbers, at + VerdictField.Remaining);
+    this.retryAfterMs = wholeAt(numbers, at + VerdictField.RetryAfterMs);
+    this.resetMs = wholeAt(numbers, at + VerdictField.ResetMs);
     this.markMs = numbers[at + VerdictField.MarkMs];
     this.generation = numbers[at + VerdictField.Generation];
   }

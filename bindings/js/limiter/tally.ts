@@ -3,6 +3,8 @@ import type { Decision, RuleStats } from './types.js';
 
 /** Counts one limiter's decisions, per rule and never per key. */
 export class Tally {
+  /** Decisions that every rule passed, which are in none of the other counts of allowed calls. */
+  private passed = 0;
   private allowed = 0;
   private refused = 0;
   private degraded = 0;
@@ -13,9 +15,14 @@ export class Tally {
   }
 
   count(decision: Decision): void {
+    if (decision.degraded) this.degraded++;
+    if (decision.reason === 'ok') this.passed++;
+    else this.countByRule(decision);
+  }
+
+  private countByRule(decision: Decision): void {
     if (decision.allowed) this.allowed++;
     else this.refused++;
-    if (decision.degraded) this.degraded++;
     const { perRule } = this;
     for (let index = 0; index < perRule.length; index++) {
       const { reason } = perRule.length === 1 ? decision : (decision.rules?.[index] ?? UNKNOWN);
@@ -26,10 +33,13 @@ export class Tally {
 
   summary(tables: readonly { keys: number; evictions: number }[]) {
     const sum = (field: 'keys' | 'evictions') => tables.reduce((all, one) => all + one[field], 0);
-    const rules: Record<string, RuleStats> = Object.fromEntries(
-      this.rules.map(({ name, index }) => [name, { ...this.perRule[index], ...tables[index] }]),
-    );
-    const { allowed, refused, degraded } = this;
+    const statsOf = (index: number): RuleStats => {
+      const { allowed, refused } = this.perRule[index];
+      return { allowed: this.passed + allowed, refused, ...tables[index] };
+    };
+    const rules = Object.fromEntries(this.rules.map(({ name, index }) => [name, statsOf(index)]));
+    const { refused, degraded } = this;
+    const allowed = this.passed + this.allowed;
     return { allowed, refused, degraded, keys: sum('keys'), evictions: sum('evictions'), rules };
   }
 }

@@ -11,9 +11,7 @@ interface LimiterExports {
   tableFor(store: number, shapeId: number, algorithm: number): number;
   createShortcut(store: number): number;
   destroyShortcut(shortcut: number): void;
-  consumeSliding(shortcut: number, keyBytes: number): number;
-  consumeFixed(shortcut: number, keyBytes: number): number;
-  consumeBucket(shortcut: number, keyBytes: number): number;
+  consumeFunction(algorithm: number): number;
   apply(store: number, action: number, stepCount: number): number;
   sweepAndMeasure(store: number): number;
   keyCount(table: number): number;
@@ -42,6 +40,16 @@ interface LimiterExports {
     deny: number,
   ): number;
 }
+
+/** What `consumeFunction` points to. */
+export type ConsumeFunction = (
+  shortcut: number,
+  keyBytes: number,
+  nowMs: number,
+  cost: number,
+  limit: number,
+  capacity: number,
+) => number;
 
 export type LimiterWasm = Wasm<LimiterExports>;
 
@@ -114,10 +122,13 @@ export const fieldsOf = (stepIndex: number): number => 1 + stepIndex * StepField
 export function writeKey(wasm: LimiterWasm, key: string, start: number): number {
   const end = wasm.writeText(key, start);
   if (end >= 0) return end;
-  throw new RangeError(
+  throw keyLengthError(key);
+}
+
+const keyLengthError = (key: string) =>
+  new RangeError(
     `key is too long: the keys of one call may have ${TEXT_BYTES} bytes; got ${key.length} characters`,
   );
-}
 
 export function checkKeyLength(key: string): void {
   if (key.length * MAX_BYTES_PER_CHAR > TEXT_BYTES) writeKey(limiterWasm(), key, 0);

@@ -112,6 +112,10 @@ export function instanceSettings({ clock, maxMemory, name }: InstanceOptions): I
 export function readClock(clock: (() => number) | undefined): number {
   const nowMs: unknown = clock === undefined ? Date.now() : clock();
   if (typeof nowMs === 'number' && nowMs >= 0 && nowMs < YEAR_2200_MS) return nowMs;
+  throw clockError(nowMs);
+}
+
+function clockError(nowMs: unknown): Error {
   const Kind = typeof nowMs === 'number' ? RangeError : TypeError;
-  throw mustBe("The clock's time", 'epoch milliseconds before the year 2200', nowMs, Kind);
+  return mustBe("The clock's time", 'epoch milliseconds before the year 2200', nowMs, Kind);
 }

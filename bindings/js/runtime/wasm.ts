@@ -38,6 +38,7 @@ export class Wasm<Exports> {
   readonly textAddress: number;
   private buffer!: ArrayBuffer;
   private readonly memory: WebAssembly.Memory;
+  private readonly table: WebAssembly.Table;
 
   constructor({ loader, compile, bind }: Loader) {
     let instance: WebAssembly.Instance | undefined;
@@ -59,9 +60,10 @@ export class Wasm<Exports> {
     }
     this.loader = loader;
     this.exports = { ...module } as unknown as Exports & CommonExports;
-    this.memory = Object.values(instance.exports).find(
-      (value) => value instanceof WebAssembly.Memory,
-    ) as WebAssembly.Memory;
+    // The linker has shortened their names.
+    const parts = Object.values(instance.exports);
+    this.memory = parts.find((part) => part instanceof WebAssembly.Memory) as WebAssembly.Memory;
+    this.table = parts.find((part) => part instanceof WebAssembly.Table) as WebAssembly.Table;
     this.textAddress = this.exports.exchangeAddress() + NUMBER_COUNT * 8;
     this.makeViews();
   }
@@ -74,6 +76,11 @@ export class Wasm<Exports> {
     this.doubles = new Float64Array(buffer);
     this.numbers = new Float64Array(buffer, this.textAddress - NUMBER_COUNT * 8, NUMBER_COUNT);
     this.text = new Uint8Array(buffer, this.textAddress, TEXT_BYTES);
+  }
+
+  /** A C++ function itself, which is quicker to call than its Embind export. */
+  functionAt<Signature>(pointer: number): Signature {
+    return this.table.get(pointer);
   }
 
   /** Wraps the result of a call that may have grown the memory. */
@@ -128,6 +135,12 @@ export class Wasm<Exports> {
   }
 }
 
+/** Reads a whole number. V8 boxes a double from a typed array, but keeps a small integer inline. */
+export function wholeAt(numbers: Float64Array, at: number): number {
+  const whole = numbers[at];
+  return whole < 2 ** 30 ? whole | 0 : whole;
+}
+
 /** Returns where the text ends, or -1 if it does not fit. */
 export function writeUtf8(value: string, target: Uint8Array, start: number): number {
   const length = value.length;
@@ -140,6 +153,10 @@ export function writeUtf8(value: string, target: Uint8Array, start: number): num
     }
     if (seenBits < 0x80) return start + length;
   }
+  return encodeAt(value, target, start);
+}
+
+function encodeAt(value: string, target: Uint8Array, start: number): number {
   const { read, written } = encoder.encodeInto(value, start ? target.subarray(start) : target);
-  return read === length ? start + written : -1;
+  return read === value.length ? start + written : -1;
 }
