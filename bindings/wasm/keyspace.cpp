@@ -64,9 +64,10 @@ int describe_commands() {
 }
 
 // Each argument at `address` is a 32-bit length and its bytes. Without a command, the first is the
-// name of an unknown one. Gives the address of the reply's tokens, or 0 without memory for them;
-// the numbers get the address and the size of its text.
-Handle execute(Handle holder, Handle command, Handle address, std::size_t count, int only_checks) {
+// name of an unknown one. A negative time only checks the command, as for queueing it. Gives the
+// address of the reply's tokens, or 0 without memory for them; the numbers get the address and the
+// size of its text.
+Handle execute(Handle holder, Handle command, Handle address, std::size_t count, double now_ms) {
   argument_views.reset();
   const std::span args(
       reinterpret_cast<std::string_view*>(argument_views.extend(count * sizeof(std::string_view))),
@@ -77,17 +78,20 @@ Handle execute(Handle holder, Handle command, Handle address, std::size_t count,
     arg = {next + sizeof(std::uint32_t), load_little_endian<std::uint32_t>(next)};
     next = arg.data() + arg.size();
   }
+  Database& database = database_of(holder);
   if (command == 0) {
     keyspace::fail_unknown(args[0], args.subspan(1), reply);
-  } else if (only_checks == 0) {
-    keyspace::execute(*object_at<Command>(command), args, database_of(holder), clock_ms(), reply);
-  } else if (keyspace::check(*object_at<Command>(command), args, database_of(holder), reply)) {
+  } else if (now_ms >= 0) {
+    keyspace::execute(*object_at<Command>(command), args, database, whole(now_ms), reply);
+  } else if (keyspace::check(*object_at<Command>(command), args, database, reply)) {
     reply.ok();
   }
   exchange.numbers[1] = handle_of(reply.all_text().data());
   exchange.numbers[2] = reply.all_text().size();
   return reply.tokens().empty() ? 0 : handle_of(reply.tokens().data());
 }
+
+Handle execute_function() { return handle_of(execute); }
 
 // Leaves the counts of keys, bytes and evictions in the numbers.
 void measure(Handle holder) {
@@ -122,7 +126,7 @@ EMSCRIPTEN_BINDINGS(keyspace) {
   emscripten::function("destroyKeyspace", destroy<Holder>);
   emscripten::function("configure", configure);
   emscripten::function("describeCommands", describe_commands);
-  emscripten::function("execute", execute);
+  emscripten::function("executeFunction", execute_function);
   emscripten::function("measure", measure);
   emscripten::function("snapshot", snapshot);
   emscripten::function("restore", restore);

@@ -4,11 +4,11 @@
 
 namespace tidegate::keyspace {
 
-void Reply::text(std::string_view bytes) {
-  add(Kind::kText, static_cast<std::int64_t>(bytes.size()));
+void Reply::text(const char* data, std::size_t size) {
+  add(Kind::kText, static_cast<std::int64_t>(size));
   if (is_failed_) return;
-  if (text_.size() + bytes.size() > max_bytes_) text_.fail();
-  if (!text_.failed()) text_.write_raw(bytes);
+  if (text_.size() + size > max_bytes_) text_.fail();
+  if (!text_.failed()) text_.write_raw({data, size});
   if (text_.failed()) fail_too_large();
 }
 

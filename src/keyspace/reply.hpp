@@ -36,7 +36,8 @@ class Reply {
   void integer(std::int64_t value) { add(Kind::kInteger, value); }
   void size(std::size_t value) { integer(static_cast<std::int64_t>(value)); }
   void flag(bool value) { integer(value ? 1 : 0); }
-  void text(std::string_view bytes);
+  // Wasm passes a view through memory, where copying it stalls for longer than the rest takes.
+  void text(std::string_view bytes) { text(bytes.data(), bytes.size()); }
   void score(double value);
   void array(std::size_t length) { add(Kind::kArray, static_cast<std::int64_t>(length)); }
 
@@ -71,6 +72,7 @@ class Reply {
     *reinterpret_cast<Token*>(space) = {.value = value, .kind = kind};
   }
 
+  [[gnu::noinline]] void text(const char* data, std::size_t size);
   void fail_too_large();
 
   ByteWriter tokens_;

@@ -104,6 +104,18 @@ test('methods take ioredis’s arguments and give its shapes', () => {
   assert.deepEqual(redis.hgetall('missing'), {});
 });
 
+test('a hash of any size comes back as an ordinary object, whatever its fields are called', () => {
+  for (const size of [0, 3, 500]) {
+    const redis = new Keyspace();
+    const numbered = Array.from({ length: size }, (_, at) => [`field ${at}`, `${at}`]);
+    const entries = [['toString', 'é'], ['__proto__', 'text'], ...numbered, ['größe', '']];
+    redis.hset('h', entries.flat());
+    assert.deepEqual(redis.hgetall('h'), Object.fromEntries(entries));
+    const encoded = entries.map(([name, value]) => [name, new TextEncoder().encode(value)]);
+    assert.deepEqual(redis.hgetallBuffer('h'), Object.fromEntries(encoded));
+  }
+});
+
 test('a batch runs at one instant, with a result for each command', () => {
   let nowMs = 0;
   const redis = new Keyspace({ clock: () => (nowMs += 1000) });

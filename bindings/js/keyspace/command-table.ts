@@ -53,25 +53,6 @@ function spelling(name: unknown): string {
   return (name instanceof Uint8Array ? decoder.decode(name) : `${name}`).trim().toLowerCase();
 }
 
-export function toObject(pairs: (string | Uint8Array)[]): Record<string, string | Uint8Array> {
-  const object: Record<string, string | Uint8Array> = {};
-  for (let at = 0; at < pairs.length; at += 2) {
-    const name = pairs[at];
-    const field = typeof name === 'string' ? name : decoder.decode(name);
-    const value = pairs[at + 1];
-    // A field's name stays a name, even this one.
-    if (field !== '__proto__') object[field] = value;
-    else
-      Object.defineProperty(object, field, {
-        value,
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      });
-  }
-  return object;
-}
-
 /** `address` is 0 for an unknown command, whose name is then the first argument. */
 export type Invoke<Target> = (
   target: Target,

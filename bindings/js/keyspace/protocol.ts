@@ -1,7 +1,7 @@
 import { allocated } from '../runtime/faults.js';
 import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
 import { bytesOf, mustBe } from '../runtime/options.js';
-import { MAX_BYTES_PER_CHAR, TEXT_BYTES, writeUtf8 } from '../runtime/wasm.js';
+import { decoder, MAX_BYTES_PER_CHAR, TEXT_BYTES, writeUtf8 } from '../runtime/wasm.js';
 
 export type Argument = string | number | bigint | Uint8Array;
 
@@ -56,8 +56,11 @@ function writeInto(target: Uint8Array, args: readonly unknown[]): boolean {
 
 /** Lays out arguments as bindings/wasm/keyspace.cpp reads them, and returns their address. */
 export function writeArguments(wasm: KeyspaceWasm, args: readonly unknown[]): number {
-  if (args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args))
-    return wasm.textAddress;
+  const fits = args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args);
+  return fits ? wasm.textAddress : writeLargeArguments(wasm, args);
+}
+
+function writeLargeArguments(wasm: KeyspaceWasm, args: readonly unknown[]): number {
   let leastBytes = 0;
   for (const [index, arg] of args.entries())
     leastBytes += LENGTH_BYTES + argumentValue(arg, index).length;
@@ -97,8 +100,9 @@ export function readReply(
   wasm: KeyspaceWasm,
   address: number,
   isBinary: boolean,
-): Reply | BinaryReply | ReplyError {
-  const { words, numbers } = wasm;
+  makesObject: boolean,
+): unknown {
+  const { words } = wasm;
   const at = allocated(address) >> 2;
   switch (kindAt(words, at)) {
     case Kind.Nil:
@@ -108,42 +112,70 @@ export function readReply(
     case Kind.Integer:
       return integerAt(words, at);
     case Kind.Text:
-      return isBinary
-        ? wasm.bytes.slice(numbers[1], numbers[1] + numbers[2])
-        : wasm.decode(numbers[1], numbers[2]);
+      return isBinary ? allText(wasm).slice() : decoder.decode(allText(wasm));
     case Kind.Error:
-      return new ReplyError(wasm.decode(numbers[1], numbers[2]));
-    default:
-      return readArray(wasm, at, isBinary) as Reply;
+      return new ReplyError(decoder.decode(allText(wasm)));
+    default: {
+      const reader = new ArrayReader(words, at, allText(wasm), isBinary);
+      return makesObject ? reader.object() : reader.array();
+    }
   }
 }
 
-function readArray(wasm: KeyspaceWasm, first: number, isBinary: boolean): unknown[] {
-  const { words, bytes, numbers } = wasm;
-  const textAddress = numbers[1];
-  // One call decodes all the strings. Where each byte made one character, they can be cut from it.
-  const text = isBinary ? undefined : wasm.decode(textAddress, numbers[2]);
-  const cuttable = text?.length === numbers[2] ? text : undefined;
-  let at = first;
-  let offset = 0;
-  const read = (): unknown[] => {
-    const items = new Array<unknown>(words[at]);
-    for (let index = 0; index < items.length; index++) {
-      at += TOKEN_WORDS;
-      const kind = kindAt(words, at);
-      if (kind === Kind.Text) {
-        const start = offset;
-        offset += words[at];
-        if (cuttable !== undefined) items[index] = cuttable.slice(start, offset);
-        else if (isBinary) items[index] = bytes.slice(textAddress + start, textAddress + offset);
-        else items[index] = wasm.decode(textAddress + start, offset - start);
-      } else if (kind === Kind.Array) {
-        items[index] = read();
-      } else {
-        items[index] = kind === Kind.Integer ? integerAt(words, at) : null;
-      }
-    }
+/** The bytes of all the reply's strings, end to end. */
+const allText = (wasm: KeyspaceWasm) => wasm.view(wasm.numbers[1] | 0, wasm.numbers[2] | 0);
+
+/** With more fields than this, V8 fills an object quicker if it is a hash table from the start. */
+const MAX_SHAPED_FIELDS = 64;
+
+class ArrayReader {
+  private offset = 0;
+  private readonly cuttable: string | undefined;
+
+  constructor(
+    private readonly words: Int32Array,
+    private at: number,
+    private readonly bytes: Uint8Array,
+    private readonly isBinary: boolean,
+  ) {
+    // One call decodes all the strings. Where each byte made one character, they can be cut from it.
+    const text = isBinary ? undefined : decoder.decode(bytes);
+    this.cuttable = text?.length === bytes.length ? text : undefined;
+  }
+
+  array(): unknown[] {
+    const items = new Array<unknown>(this.words[this.at]);
+    for (let index = 0; index < items.length; index++) items[index] = this.next(this.isBinary);
     return items;
-  };
-  return read();
+  }
+
+  /** Takes the items as names and values in turn. */
+  object(): Record<string, unknown> {
+    const fieldCount = this.words[this.at] / 2;
+    let isBare = fieldCount > MAX_SHAPED_FIELDS;
+    const object: Record<string, unknown> = isBare ? Object.create(null) : {};
+    for (let field = 0; field < fieldCount; field++) {
+      const name = this.next(false) as string;
+      if (name === '__proto__') {
+        // Without a prototype, even this name is an ordinary one.
+        Object.setPrototypeOf(object, null);
+        isBare = true;
+      }
+      object[name] = this.next(this.isBinary);
+    }
+    return isBare ? Object.setPrototypeOf(object, Object.prototype) : object;
+  }
+
+  private next(isBinary: boolean): unknown {
+    const { words, cuttable } = this;
+    this.at += TOKEN_WORDS;
+    const kind = kindAt(words, this.at);
+    if (kind === Kind.Array) return this.array();
+    if (kind !== Kind.Text) return kind === Kind.Integer ? integerAt(words, this.at) : null;
+    const start = this.offset;
+    this.offset += words[this.at];
+    if (cuttable !== undefined) return cuttable.slice(start, this.offset);
+    if (isBinary) return this.bytes.slice(start, this.offset);
+    return decoder.decode(this.bytes.subarray(start, this.offset));
+  }
 }

@@ -1,9 +1,11 @@
 import { allocated } from '../runtime/faults.js';
-import { type KeyspaceWasm, keyspaceWasm } from '../runtime/keyspace-core.js';
+import { type ExecuteFunction, type KeyspaceWasm, keyspaceWasm } from '../runtime/keyspace-core.js';
 import { type Lease, lease } from '../runtime/lifetime.js';
 import { type InstanceSettings, readClock } from '../runtime/options.js';
-import { toObject } from './command-table.js';
 import { readReply, writeArguments } from './protocol.js';
+
+/** In place of the time, this asks only whether a command could be queued. */
+const ONLY_CHECK_MS = -1;
 
 function createKeyspace(): number {
   const wasm = keyspaceWasm();
@@ -14,6 +16,9 @@ function createKeyspace(): number {
 /** One keyspace in Wasm. It opens at first use, as a Worker's module scope has no entropy. */
 export class Session {
   private readonly wasm: KeyspaceWasm = keyspaceWasm();
+  private readonly execute: ExecuteFunction = this.wasm.functionAt(
+    this.wasm.exports.executeFunction(),
+  );
   private readonly clock: (() => number) | undefined;
   private address = 0;
   private lease: Lease | undefined;
@@ -38,31 +43,19 @@ export class Session {
     isBinary: boolean,
     makesObject: boolean,
   ): unknown {
-    const reply = readReply(this.wasm, this.execute(nowMs, command, args, 0), isBinary);
-    return makesObject && Array.isArray(reply) ? toObject(reply as string[]) : reply;
+    return readReply(this.wasm, this.send(nowMs, command, args), isBinary, makesObject);
   }
 
   /** The error that Redis would raise on queueing the command, or else `'OK'`. */
   check(command: number, args: readonly unknown[]): unknown {
-    return readReply(this.wasm, this.execute(0, command, args, 1), false);
+    return this.run(ONLY_CHECK_MS, command, args, false, false);
   }
 
-  private execute(
-    nowMs: number,
-    command: number,
-    args: readonly unknown[],
-    onlyChecks: number,
-  ): number {
-    const { wasm } = this;
-    this.begin(nowMs);
+  private send(nowMs: number, command: number, args: readonly unknown[]): number {
+    if (this.address === 0) this.open();
+    const { wasm, execute } = this;
     const argsAddress = writeArguments(wasm, args);
-    const tokens = wasm.exports.execute(
-      this.address,
-      command,
-      argsAddress,
-      args.length,
-      onlyChecks,
-    );
+    const tokens = execute(this.address, command, argsAddress, args.length, nowMs);
     if (argsAddress !== wasm.textAddress) wasm.exports.releaseBuffers();
     return wasm.refresh(tokens);
   }

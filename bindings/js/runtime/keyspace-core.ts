@@ -8,17 +8,20 @@ interface KeyspaceExports {
   destroyKeyspace(keyspace: number): void;
   configure(keyspace: number, maxBytes: number, eviction: number): void;
   describeCommands(): number;
-  execute(
-    keyspace: number,
-    command: number,
-    address: number,
-    count: number,
-    onlyChecks: number,
-  ): number;
+  executeFunction(): number;
   measure(keyspace: number): void;
   snapshot(keyspace: number): number;
   restore(keyspace: number, maxBytes: number): number;
 }
+
+/** What `executeFunction` points to. */
+export type ExecuteFunction = (
+  keyspace: number,
+  command: number,
+  address: number,
+  count: number,
+  nowMs: number,
+) => number;
 
 export type KeyspaceWasm = Wasm<KeyspaceExports>;
 

@@ -99,13 +99,16 @@ export class Wasm<Exports> {
   }
 
   decode(address: number, length: number): string {
-    return decoder.decode(new Uint8Array(this.buffer, address, length));
+    return decoder.decode(this.view(address, length));
+  }
+
+  view(address: number, length: number): Uint8Array {
+    return new Uint8Array(this.buffer, address, length);
   }
 
   /** The input buffer, with room for this many bytes. */
   reserveInput(length: number): Uint8Array {
-    const address = allocated(this.refresh(this.exports.reserveInput(length)));
-    return new Uint8Array(this.buffer, address, length);
+    return this.view(allocated(this.refresh(this.exports.reserveInput(length))), length);
   }
 
   /** Runs an export that writes a snapshot to the output buffer. */
