@@ -6,7 +6,7 @@ import express from 'express';
 import { freePort, HOST, startProgram } from '../../scripts/lib/servers.mjs';
 import { expressLimiter, honoApp, NONE } from '../lib/apps.ts';
 import { fresh, KEY_KINDS, type KeyKind, randomSource } from '../lib/keys.ts';
-import { OURS, type Row } from '../lib/row.ts';
+import { median, OURS, type Row } from '../lib/row.ts';
 import { throughput, timeCalls } from '../lib/timing.ts';
 
 const CLIENTS = 10_000;
@@ -45,10 +45,11 @@ async function honoAddedMicros(contender: string): Promise<number> {
     new Request('http://localhost/', { headers: { 'x-forwarded-for': nextAddress('IPv4') } });
   const apps = [await honoApp(contender), await honoApp(NONE)];
   const run = (index: number) =>
-    timeCalls(CALLS / 2, request, async (made) => apps[index].fetch(made), CHUNK);
-  await run(0);
-  await run(1);
-  return ((await run(0)) - (await run(1))) / 1000;
+    timeCalls(CALLS / 50, request, async (made) => apps[index].fetch(made), CHUNK);
+  // Short turns, so that a slow moment of the machine falls on both apps alike.
+  const addedNs: number[] = [];
+  for (let turn = 0; turn < 50; turn++) addedNs.push((await run(0)) - (await run(1)));
+  return median(addedNs.slice(25)) / 1000;
 }
 
 async function requestsPerSecond(framework: string, contender: string): Promise<number> {

@@ -114,6 +114,39 @@ test('headers are added to redirects, fetched responses and constants, keeping c
   }
 });
 
+test('a response that is sent again carries only the headers of the latest request', async () => {
+  const own = ['upstream', { r: 7 }];
+  const headers = { 'Content-Type': 'text/plain', RateLimit: '"upstream";r=7' };
+  const constant = new Response(null, { headers });
+  const inner = withRateLimit(() => constant, {
+    rules: { inner: { limit: 9, window: '1m' } },
+    key: () => 'k',
+  });
+  const nested = limited((request) => inner(new Request(request)), { ...RULE, headers: 'both' });
+  for (const used of [1, 2]) {
+    const response = await nested();
+    assert.deepEqual(fields(response, 'ratelimit'), [
+      own,
+      ['inner', { r: 9 - used, t: 60 }],
+      ['default', { r: 2 - used, t: 60 }],
+    ]);
+    assert.equal(response.headers.get('x-ratelimit-remaining'), `${2 - used}`);
+  }
+  const skipped = await limited(() => constant, { ...RULE, skip: () => true })();
+  assert.deepEqual([...skipped.headers], [...new Headers(headers)]);
+});
+
+test('a constant refusal gets the wait of each request', async () => {
+  let nowMs = 0;
+  const constant = new Response(null, { status: 429, headers: { 'Content-Type': 'text/plain' } });
+  const options = { limit: 1, window: '1m', clock: () => nowMs, onLimited: () => constant };
+  const send = limited(ok, options);
+  await send();
+  assert.equal((await send()).headers.get('retry-after'), '60');
+  nowMs = 45_000;
+  assert.equal((await send()).headers.get('retry-after'), '15');
+});
+
 test('other arguments pass through, and the hooks do as they say', async () => {
   const send = limited((_, ...rest) => Response.json(rest), {
     limit: 1,

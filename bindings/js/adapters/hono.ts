@@ -1,8 +1,9 @@
 import type { Context, Env, MiddlewareHandler } from 'hono';
 import type { RequestReader } from '../http/client-address.js';
-import { refuse, respondUnderHold, withHeaders } from '../http/fetch-response.js';
+import { refuse, respondUnderHold } from '../http/fetch-response.js';
 import { Gate } from '../http/gate.js';
 import { fetchReader } from '../http/readers.js';
+import { takeTurn, withHeaders } from '../http/response-headers.js';
 import type { RateLimitOptions } from '../http/with-rate-limit.js';
 import { isThenable } from '../runtime/maybe-async.js';
 
@@ -19,11 +20,12 @@ export function rateLimit<Name extends string = 'default', AppEnv extends Env = 
   const general = options as RateLimitOptions<string, Context>;
   const gate = new Gate<Context, Response>(general, reader);
   return async (context, next) => {
+    const turn = takeTurn();
     const entered = gate.enter(context, undefined);
     const passage = isThenable(entered) ? await entered : entered;
     const { limited, hold } = passage;
     if (passage.refusal) {
-      const refusal = await refuse(passage, limited && general.onLimited?.(context, limited));
+      const refusal = await refuse(passage, limited && general.onLimited?.(context, limited), turn);
       // This keeps what earlier middleware set, such as CORS headers.
       return context.newResponse(refusal.body, refusal);
     }
@@ -35,7 +37,7 @@ export function rateLimit<Name extends string = 'default', AppEnv extends Env = 
       await next();
       response = context.res;
     }
-    response = withHeaders(response, passage.headers);
+    response = withHeaders(response, passage.headers, turn);
     if (response !== context.res) {
       // Cleared first, or Hono would copy the old headers over the new.
       context.res = undefined;

@@ -1,47 +1,21 @@
 import type { Reservation } from '../limiter/types.js';
 import { type MaybePromise, then } from '../runtime/maybe-async.js';
 import { finish, type Gate, type Passage } from './gate.js';
-import { type HeaderList, isListHeader } from './headers.js';
 import { REFUSAL_HEADERS, type Refusal } from './refusals.js';
-
-function addTo(target: Headers, headers: HeaderList): void {
-  for (let at = 0; at < headers.length; at += 2) {
-    // Otherwise what an inner limiter or the handler said stands.
-    if (isListHeader(headers[at]) || !target.has(headers[at])) {
-      target.append(headers[at], headers[at + 1]);
-    }
-  }
-}
-
-/** Adds headers in place, or to a copy that shares the body and any WebSocket. */
-export function withHeaders(response: Response, headers: HeaderList): Response {
-  if (headers.length === 0) return response;
-  try {
-    // One without a body may be a constant that is sent again and again. A type is taken
-    // as the sign of a body, to save a look at that, which on some servers is costly.
-    if (response.headers.has('content-type') || response.body !== null) {
-      addTo(response.headers, headers);
-      return response;
-    }
-  } catch {
-    // The headers of a fetched response are immutable.
-  }
-  // No copy can be made of a network error, nor of an upgrade outside Workers.
-  if (response.status < 200 && !('webSocket' in response)) return response;
-  const copy = new Response(response.body, response);
-  addTo(copy.headers, headers);
-  return copy;
-}
+import { withHeaders } from './response-headers.js';
 
 export function refuse(
-  passage: Passage,
+  { refusal, headers }: Passage,
   custom: MaybePromise<Response | undefined>,
+  turn: number,
 ): MaybePromise<Response> {
-  const { status, body } = passage.refusal as Refusal;
+  const { status, body } = refusal as Refusal;
   return then(custom, (response) =>
-    response
-      ? withHeaders(response, [...passage.headers, 'Cache-Control', 'no-store'])
-      : withHeaders(new Response(body, { status, headers: REFUSAL_HEADERS }), passage.headers),
+    withHeaders(
+      response || new Response(body, { status, headers: REFUSAL_HEADERS }),
+      response ? [...headers, 'Cache-Control', 'no-store'] : headers,
+      turn,
+    ),
   );
 }
 

@@ -1,9 +1,10 @@
 import type { Decision } from '../limiter/types.js';
 import type { MaybePromise } from '../runtime/maybe-async.js';
 import { mustBe } from '../runtime/options.js';
-import { refuse, respondUnderHold, withHeaders } from './fetch-response.js';
+import { refuse, respondUnderHold } from './fetch-response.js';
 import { Gate, type LimiterSource, type RequestOptions } from './gate.js';
 import { fetchReader } from './readers.js';
+import { takeTurn, withHeaders } from './response-headers.js';
 
 export type RateLimitOptions<
   Name extends string = 'default',
@@ -31,11 +32,13 @@ export function withRateLimit<
   const general = options as RateLimitOptions<string, Incoming>;
   const gate = new Gate<Incoming, Response>(general, fetchReader);
   return async function limited(this: unknown, request, ...rest) {
+    const turn = takeTurn();
     const passage = await gate.enter(request, rest[0]);
     const { limited, hold } = passage;
-    if (passage.refusal) return refuse(passage, limited && general.onLimited?.(request, limited));
+    if (passage.refusal)
+      return refuse(passage, limited && general.onLimited?.(request, limited), turn);
     const handle = () => handler.call(this, request, ...rest);
     const response = await (hold ? respondUnderHold(gate, hold, request, handle) : handle());
-    return response && withHeaders(response, passage.headers);
+    return response && withHeaders(response, passage.headers, turn);
   };
 }

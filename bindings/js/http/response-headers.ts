@@ -1,0 +1,64 @@
+import { processWide } from '../runtime/shared.js';
+import { type HeaderList, isListHeader } from './headers.js';
+
+/** Headers that were put on a response in place. A handler may return that response again. */
+interface Addition {
+  readonly turn: number;
+  readonly headers: HeaderList;
+  readonly earlier: Addition | undefined;
+}
+
+const ADDITION = /* @__PURE__ */ Symbol.for(`tidegate@${PACKAGE_VERSION}/addition`);
+type Marked = Response & { [ADDITION]?: Addition };
+
+let turns: { count: number } | undefined;
+
+/** To be taken before a handler runs, so that any limiter inside it gets a later one. */
+export function takeTurn(): number {
+  turns ??= processWide('turns', () => ({ count: 0 }));
+  return ++turns.count;
+}
+
+function addTo(target: Headers, headers: HeaderList): void {
+  for (let at = 0; at < headers.length; at += 2) {
+    // Otherwise what an inner limiter or the handler said stands.
+    if (isListHeader(headers[at]) || !target.has(headers[at])) {
+      target.append(headers[at], headers[at + 1]);
+    }
+  }
+}
+
+function takeBack(response: Marked): void {
+  for (let added = response[ADDITION]; added; added = added.earlier) {
+    for (let at = 0; at < added.headers.length; at += 2) {
+      const [name, item] = added.headers.slice(at);
+      const field = response.headers.get(name);
+      const tail = `, ${item}`;
+      if (field === item) response.headers.delete(name);
+      else if (field?.endsWith(tail)) response.headers.set(name, field.slice(0, -tail.length));
+    }
+  }
+  response[ADDITION] = undefined;
+}
+
+/** Adds headers in place, or to a copy that shares the body and any WebSocket. */
+export function withHeaders(response: Marked, headers: HeaderList, turn: number): Response {
+  if ((response[ADDITION]?.turn ?? turn) < turn) takeBack(response);
+  if (headers.length === 0) return response;
+  try {
+    // One without a body is copied, as several requests may be sending it at once. A type is taken
+    // as the sign of a body, to save a look at that, which on some servers is costly.
+    if (response.headers.has('content-type') || response.body !== null) {
+      addTo(response.headers, headers);
+      response[ADDITION] = { turn, headers, earlier: response[ADDITION] };
+      return response;
+    }
+  } catch {
+    // The headers of a fetched response are immutable.
+  }
+  // No copy can be made of a network error, nor of an upgrade outside Workers.
+  if (response.status < 200 && !('webSocket' in response)) return response;
+  const copy = new Response(response.body, response);
+  addTo(copy.headers, headers);
+  return copy;
+}
