@@ -2,4 +2,5 @@ export type { Batch, BatchResult } from './keyspace/batch.js';
 export type { CommandHelp } from './keyspace/command-table.js';
 export { Keyspace, type KeyspaceOptions, type KeyspaceStats } from './keyspace/keyspace.js';
 export { type Argument, type BinaryReply, type Reply, ReplyError } from './keyspace/protocol.js';
-export * from './limiter/index.js';
+export type * from './limiter/index.js';
+export { createLimiter } from './limiter/limiter.js';

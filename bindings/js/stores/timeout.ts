@@ -10,20 +10,25 @@ function ownTimers(timeoutMs: number): StartTimer {
   };
 }
 
+/** A function of its own, so that the timer's closure keeps no finished call alive. */
+function startCohort(startedMs: number, timeoutMs: number) {
+  const pending = new Set<() => void>();
+  const expireAll = () => {
+    for (const expire of pending) expire();
+  };
+  // If this process was too busy to read its replies, it gets one more turn to do so.
+  const timer = setTimeout(() => setImmediate(expireAll), timeoutMs + 1);
+  return { startedMs, pending, timer };
+}
+
 /** One timer for each millisecond, as one for each call slows a local round trip by a twentieth. */
 function sharedTimers(timeoutMs: number): StartTimer {
-  let latest: { startedMs: number; pending: Set<() => void>; timer: NodeJS.Timeout } | undefined;
+  let latest: ReturnType<typeof startCohort> | undefined;
   return (expire) => {
-    const startedMs = performance.now();
-    if (latest === undefined || startedMs - latest.startedMs >= 1) {
+    const nowMs = performance.now();
+    if (latest === undefined || nowMs - latest.startedMs >= 1) {
       if (latest?.pending.size === 0) clearTimeout(latest.timer);
-      const pending = new Set<() => void>();
-      const expireAll = () => {
-        for (const one of pending) one();
-      };
-      // If this process was too busy to read its replies, it gets one more turn to do so.
-      const timer = setTimeout(() => setImmediate(expireAll), timeoutMs + 1);
-      latest = { startedMs, pending, timer };
+      latest = startCohort(nowMs, timeoutMs);
     }
     const { pending, timer } = latest;
     pending.add(expire);
@@ -65,13 +70,14 @@ export class Timeout {
         cause instanceof StoreError ? cause : new StoreError(message, 'outage', { cause }),
       );
     };
-    const stopTimer = this.startTimer(() =>
-      failWith(new StoreError(`${this.storeName} did not answer in ${this.ms} ms`, 'outage')),
-    );
     try {
       start().then((value) => finish(succeed, value), failWith);
     } catch (error) {
       Promise.resolve(error).then(failWith);
     }
+    // Only now, while the store is at work.
+    const stopTimer = this.startTimer(() =>
+      failWith(new StoreError(`${this.storeName} did not answer in ${this.ms} ms`, 'outage')),
+    );
   }
 }
