@@ -1,8 +1,10 @@
 // Data in each released format. The samples never change: a new format adds its own.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { createLimiter, Keyspace } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
+import { startWorker } from '../../scripts/lib/servers.mjs';
 import v1 from '../fixtures/formats-v1.json' with { type: 'json' };
 import { fakeClock } from '../support/clock.js';
 import { redisFor } from '../support/redis.js';
@@ -39,7 +41,14 @@ test('a keyspace snapshot of version 1 opens', () => {
   );
 });
 
-// It starts with a checkpoint, which is also what a Durable Object's row holds.
+test('a Durable Object row of version 1 opens', async (t) => {
+  const worker = await startWorker(join(import.meta.dirname, '../fixtures/test-worker'));
+  t.after(worker.stop);
+  const body = JSON.stringify({ ...v1, action: 'peekAtRow', rules, nowMs: clock() });
+  const response = await fetch(worker.url, { method: 'POST', body });
+  assert.deepEqual(remaining(await response.json()), [3, 3, 3, 3, 3]);
+});
+
 test('a Redis value of version 1 opens', async (t) => {
   const { client } = await redisFor(t);
   await client.set(v1.redisKey, v1.redisValue);
