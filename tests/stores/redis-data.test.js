@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
+import { fakeClock } from '../support/clock.js';
 import { redisFor } from '../support/redis.js';
 
 function redisKey(key) {
@@ -90,6 +91,17 @@ test('a refused client that keeps sending is answered locally', async (t) => {
   assert.ok((await scriptCalls()) <= 100);
   await single.reset('k');
   assert.equal((await single.consume('k')).allowed, true);
+});
+
+test('a repeated refusal on several keys gives the longest of their waits', async (t) => {
+  const { make } = await setUp(t);
+  const rules = { ip: { limit: 1, window: '1m' }, account: { limit: 1, window: '1h' } };
+  const login = make({ limit: undefined, window: undefined, rules, clock: fakeClock() });
+  await login.consume({ ip: 'a', account: 'b' });
+  for (let call = 0; call < 20; call++) {
+    const { rule, retryAfterMs } = await login.consume({ ip: 'a', account: 'b' });
+    assert.deepEqual([rule, retryAfterMs], ['account', 3_600_000]);
+  }
 });
 
 test('old and new settings run side by side', async (t) => {

@@ -111,12 +111,12 @@ export class SharedEngine {
     nowMs: number,
   ): Promise<Decision> {
     const asked = action === Action.Consume ? Action.Reserve : action;
-    const flooded = groups.find(
-      (group) =>
-        action !== Action.Peek && this.refusals.recall(asked, group, nowMs, FLOOD_REFUSALS),
-    );
-    if (flooded) {
-      for (const step of steps) if (!flooded.includes(step)) step.assumeUnused();
+    const recall = (group: readonly Step[], minCount: number) =>
+      action !== Action.Peek && this.refusals.recall(asked, group, nowMs, minCount);
+    if (groups.some((group) => recall(group, FLOOD_REFUSALS))) {
+      for (const group of groups) {
+        if (!recall(group, 1)) for (const step of group) step.assumeUnused();
+      }
       return decide(steps, decidingIndex(steps, nowMs));
     }
 
