@@ -19,6 +19,8 @@ interface Scenario {
   /** So many hits for each client beforehand, spread over time. */
   earlierHits?: number;
   call?: 'two rules' | 'reserve';
+  /** Given with each call, where the contender takes one. */
+  cost?: number;
 }
 
 type Consume = (key: string) => unknown;
@@ -41,7 +43,8 @@ async function ours(scenario: Scenario): Promise<Consume> {
   }
   const limiter = createLimiter({ ...rule, maxMemory });
   if (scenario.call === 'reserve') return (key) => limiter.reserve(key, { cost: 2 }).settle(1);
-  return (key) => limiter.consume(key);
+  const { cost } = scenario;
+  return cost ? (key) => limiter.consume(key, { cost }) : (key) => limiter.consume(key);
 }
 
 /** Each peer's nearest equivalent: two stores for two rules, and a refund for a settlement. */
@@ -64,6 +67,7 @@ const PEERS: Record<string, (scenario: Scenario) => Promise<Consume>> = {
       return async (key) => [await store.consume(key), await other.consume(key)];
     if (scenario.call === 'reserve')
       return async (key) => [await store.consume(key, 2), await store.reward(key)];
+    if (scenario.cost) return (key) => store.consume(key, scenario.cost);
     // It rejects to refuse.
     return scenario.limit ? (key) => store.consume(key).catch(Object) : (key) => store.consume(key);
   },
@@ -140,6 +144,7 @@ export const rows: Row[] = [
   ...bySize('limit 100', { limit: 100 }, false),
   ...bySize('reused strings', { reusesStrings: true }, false),
   { ...row('at scale', { clients: 10_000_000 }), contenders: [OURS] },
+  row('with a cost', { clients, cost: 2 }),
   row('two rules', { clients, call: 'two rules' }),
   row('reserve + settle', { clients, call: 'reserve' }),
   row('mostly refusals', { clients, limit: 5 }),

@@ -146,17 +146,15 @@ export function wholeAt(numbers: Float64Array, at: number): number {
 
 /** Returns where the text ends, or -1 if it does not fit. */
 export function writeUtf8(value: string, target: Uint8Array, start: number): number {
-  const length = value.length;
-  if (length <= SHORT_TEXT_LENGTH && start + length <= target.length) {
-    let seenBits = 0;
-    for (let index = 0; index < length; index++) {
-      const code = value.charCodeAt(index);
-      seenBits |= code;
-      target[start + index] = code;
-    }
-    if (seenBits < 0x80) return start + length;
+  const { length } = value;
+  if (length > SHORT_TEXT_LENGTH || start + length > target.length)
+    return encodeAt(value, target, start);
+  for (let index = 0; index < length; index++) {
+    const code = value.charCodeAt(index);
+    if (code > 0x7f) return encodeAt(value, target, start);
+    target[start + index] = code;
   }
-  return encodeAt(value, target, start);
+  return start + length;
 }
 
 function encodeAt(value: string, target: Uint8Array, start: number): number {
