@@ -15,15 +15,6 @@ std::span<const CommandGroup* const> command_groups() {
   return kGroups;
 }
 
-const Command* find_command(std::string_view name) {
-  for (const CommandGroup* group : command_groups()) {
-    for (const Command& command : group->commands) {
-      if (spells(name, command.name)) return &command;
-    }
-  }
-  return nullptr;
-}
-
 bool check(const Command& command, Arguments args, Database& database, Reply& reply) {
   reply.reset(working_bytes(database));
   const Request request{.name = command.name, .args = args, .database = database, .reply = reply};

@@ -36,9 +36,6 @@ extern const CommandGroup kAlgebraCommands;
 
 std::span<const CommandGroup* const> command_groups();
 
-// In any letter case. Null for an unknown command.
-const Command* find_command(std::string_view name);
-
 // Resets the reply, and gives it the error that Redis would raise on queueing the command, if any.
 bool check(const Command& command, Arguments args, Database& database, Reply& reply);
 void execute(const Command& command, Arguments args, Database& database, Millis now_ms,

@@ -1,7 +1,9 @@
 #include "keyspace/command.hpp"
 
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,14 @@ using namespace tidegate::keyspace;
 
 namespace {
 
+const Command& command_named(std::string_view name) {
+  for (const CommandGroup* group : command_groups()) {
+    const auto found = std::ranges::find(group->commands, name, &Command::name);
+    if (found != group->commands.end()) return *found;
+  }
+  throw std::invalid_argument("no such command");
+}
+
 struct Fixture {
   Database database{{}, std::size_t{1} << 20, Eviction::kNone};
   Reply reply;
@@ -19,7 +29,7 @@ struct Fixture {
 
   // An integer's digits, or else all of the reply's text.
   std::string run(std::string_view name, const std::vector<std::string_view>& args) {
-    execute(*find_command(name), args, database, now_ms, reply);
+    execute(command_named(name), args, database, now_ms, reply);
     const Reply::Token first = reply.tokens().front();
     return first.kind == Reply::Kind::kInteger ? std::to_string(first.value)
                                                : std::string(reply.all_text());
@@ -29,7 +39,7 @@ struct Fixture {
 }  // namespace
 
 TEST_CASE_METHOD(Fixture, "A string lives until its deadline") {
-  run("SetEx", {"127.0.0.1", "30", "1"});
+  run("setex", {"127.0.0.1", "30", "1"});
   CHECK(run("incr", {"127.0.0.1"}) == "2");
   now_ms = 10'000;
   CHECK(run("ttl", {"127.0.0.1"}) == "20");
