@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import * as fc from 'fast-check';
 import { createLimiter } from 'tidegate';
 
 const flush = () => new Promise(setImmediate);
@@ -73,4 +74,103 @@ test('the queue is bounded, and what never fits does not join it', async (t) => 
   assert.equal((await limiter.wait('k', { cost: 2 })).reason, 'never-fits');
   limiter.dispose();
   await Promise.all(waiting);
+});
+
+test('calls that fit do not stand in line, however short their timeout', async () => {
+  for (const options of [{ limit: 3 }, { limit: 1, dryRun: true }]) {
+    const limiter = createLimiter({ ...options, window: '1m', maxWaiting: 1 });
+    const all = await Promise.all([1, 2, 3].map(() => limiter.wait('k', { timeout: '0ms' })));
+    assert.ok(all.every(({ allowed }) => allowed));
+  }
+});
+
+const SHARED_API = {
+  user: { limit: 1, window: '1h' },
+  api: { algorithm: 'token-bucket', limit: 10, window: '100ms' },
+};
+
+test('small calls with other keys do not starve a large one on the key that they share', async (t) => {
+  const run = timers(t);
+  const limiter = createLimiter({ rules: SHARED_API });
+  limiter.consume({ user: 'first', api: 'p' }, { cost: { api: 10 } });
+  const passesMs = [];
+  for (const [user, api] of [5, 1, 1].entries()) {
+    limiter.wait({ user, api: 'p' }, { cost: { api } }).then(() => (passesMs[user] = Date.now()));
+  }
+  await run(100);
+  assert.deepEqual(passesMs, [50, 60, 70]);
+});
+
+test('a call that its own key stops holds up nobody on a key that it shares', async (t) => {
+  const run = timers(t);
+  const limiter = createLimiter({ rules: SHARED_API });
+  limiter.consume({ user: 'spent', api: 'p' }, { cost: { api: 10 } });
+  const passes = [];
+  for (const user of ['a', 'spent', 'b']) {
+    limiter.wait({ user, api: 'p' }).then(() => passes.push([user, Date.now()]));
+  }
+  await run(50);
+  assert.deepEqual(passes, [
+    ['a', 10],
+    ['b', 20],
+  ]);
+});
+
+test('limiters of one name share their lines', async (t) => {
+  timers(t);
+  const options = { name: 'lines', algorithm: 'concurrency', limit: 1, window: '1h' };
+  const [one, other] = [createLimiter(options), createLimiter(options)];
+  const order = [];
+  await Promise.all(
+    [one, one, other, one, other].map(async (limiter, index) => {
+      const hold = await limiter.wait('k');
+      order.push(index);
+      await flush();
+      hold.settle();
+    }),
+  );
+  assert.deepEqual(order, [0, 1, 2, 3, 4]);
+});
+
+test('a timeout may be longer than a timer can hold', async (t) => {
+  timers(t);
+  const limiter = createLimiter({ limit: 1, window: '90d' });
+  limiter.consume('k');
+  let day = 0;
+  let endedOn;
+  limiter.wait('k', { timeout: '30d' }).then(() => (endedOn = day));
+  while (++day < 40) {
+    t.mock.timers.tick(86_400_000);
+    await flush();
+  }
+  // A mocked timer that starts another does so at the end of the tick.
+  assert.ok(endedOn === 30 || endedOn === 31, `day ${endedOn}`);
+});
+
+test('on any mix of keys every call is served once, within the limits and in order', async () => {
+  const holds = (limit) => ({ algorithm: 'concurrency', limit, window: '1h' });
+  const calls = fc.array(
+    fc.record({ user: fc.nat(2), api: fc.nat(1), turns: fc.nat(2), aborts: fc.boolean() }),
+    { maxLength: 30, size: 'max' },
+  );
+  const isServed = async (given) => {
+    const limiter = createLimiter({ rules: { user: holds(1), api: holds(2) } });
+    const running = new Set();
+    const lastServed = new Map();
+    async function serve({ user, api, turns, aborts }, index) {
+      const controller = new AbortController();
+      if (aborts) setImmediate(() => controller.abort());
+      const hold = await limiter.wait({ user, api }, { signal: controller.signal }).catch(() => {});
+      if (!hold) return assert.ok(aborts);
+      assert.ok(!running.has(user) && !(lastServed.get(`${user} ${api}`) > index));
+      running.add(user);
+      lastServed.set(`${user} ${api}`, index);
+      for (let turn = 0; turn < turns; turn++) await flush();
+      running.delete(user);
+      hold.settle();
+    }
+    await Promise.all(given.map(serve));
+    assert.equal(limiter.stats().waiting, 0);
+  };
+  await fc.assert(fc.asyncProperty(calls, isServed), { seed: 1, numRuns: 200 });
 });

@@ -24,6 +24,13 @@ test('instances made at module scope work, on the workerd loader', async () => {
   assert.deepEqual(await ask('local'), [true, false, 1, 16 * 2 ** 20, ['workerd', 'workerd']]);
 });
 
+test('requests wait in line, and one that has ended holds up nobody for long', async () => {
+  const wait = () => ask('wait', { key: 'k' });
+  assert.deepEqual(await Promise.all([1, 2, 3, 4].map(wait)), [true, true, true, true]);
+  assert.equal(await ask('abandonWait', { key: 'k' }), 1);
+  assert.equal(await wait(), true);
+});
+
 test('a WebSocket upgrade gets the headers and stays open', async () => {
   const headers = {
     Connection: 'Upgrade',

@@ -5,6 +5,7 @@ import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
 import { fakeClock } from '../support/clock.js';
 import { redisFor } from '../support/redis.js';
+import { until } from '../support/until.js';
 
 function redisKey(key) {
   const digest = createHash('sha256').update(key).digest().subarray(0, 16).toString('base64url');
@@ -102,6 +103,30 @@ test('a repeated refusal on several keys gives the longest of their waits', asyn
     const { rule, retryAfterMs } = await login.consume({ ip: 'a', account: 'b' });
     assert.deepEqual([rule, retryAfterMs], ['account', 3_600_000]);
   }
+});
+
+test('a small waiting call does not overtake a large one in the same round trip', async (t) => {
+  const { make } = await setUp(t);
+  const limiter = make({ algorithm: 'concurrency' });
+  const hold = await limiter.reserve('k', { cost: 3 });
+  const order = [];
+  const waits = [4, 1].map((cost) => limiter.wait('k', { cost }).then(() => order.push(cost)));
+  await limiter.peek('k');
+  await hold.settle();
+  await Promise.all(waits);
+  assert.deepEqual(order, [4, 1]);
+});
+
+test('an abort does not wait for the store, and its charge is given back', async (t) => {
+  const { make } = await setUp(t);
+  const limiter = make();
+  const controller = new AbortController();
+  const waiting = limiter.wait('k', { signal: controller.signal });
+  const charged = limiter.peek('k');
+  controller.abort();
+  await assert.rejects(Promise.race([waiting, charged]), { name: 'AbortError' });
+  assert.equal((await charged).remaining, 4);
+  await until(async () => (await limiter.peek('k')).remaining === 5);
 });
 
 test('old and new settings run side by side', async (t) => {

@@ -289,6 +289,12 @@ export const timelines = {
     }
   },
 
+  async 'waiting calls that fit all pass at once'(make) {
+    const limiter = make({ limit: 50, window: '1m' });
+    assert.equal(passed(await atOnce(50, () => limiter.wait('k', { timeout: '0ms' }))), 50);
+    await expect(limiter.wait('k', { timeout: '0ms' }), { allowed: false, remaining: 0 });
+  },
+
   async 'misuse throws, names its cause and charges nothing'(make) {
     const limiter = make({ limit: 1, window: '1m' });
     for (const cost of [Number.NaN, -100, 0.5, '3']) {

@@ -42,9 +42,6 @@ const WAIT_OPTIONS = [...CALL_OPTIONS, 'signal', 'timeout'];
 
 /** A page of the table, and room for some states that do not fit its slots. */
 const LEAST_BYTES_PER_RULE = 16_384;
-/** How often a waiting call asks a store whether another process has released a hold. */
-const HOLD_POLL_MS = 50;
-const REFUND_POLL_MS = 1000;
 
 type Key = Keys<string>;
 
@@ -80,8 +77,11 @@ class RuleLimiter {
     this.hasHolds = rules.some((rule) => rule.algorithm === Algorithm.Concurrency);
     const isSimple = rules.length === 1 && !shared && !this.hasHolds && !rules[0].calendar;
     this.onlyRule = isSimple ? rules[0] : undefined;
-    const maxWaiting = wholeNumber('maxWaiting', options.maxWaiting ?? 10_000);
-    this.queue = new WaitQueue(maxWaiting, this.hasHolds ? HOLD_POLL_MS : REFUND_POLL_MS);
+    this.queue = new WaitQueue({
+      scope: settings.name && `${shared ? 'store' : 'process'} ${settings.name}`,
+      maxSize: wholeNumber('maxWaiting', options.maxWaiting ?? 10_000),
+      hasHolds: this.hasHolds,
+    });
   }
 
   consume(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
@@ -131,12 +131,7 @@ class RuleLimiter {
     // A call that can never fit has no reason to stand in line.
     const reservation = steps.some(neverFits)
       ? attempt()
-      : this.queue.join([...new Set(steps.map((step) => step.key))], {
-          attempt,
-          giveUp,
-          signal,
-          timeoutMs,
-        });
+      : this.queue.join({ steps, signal, timeoutMs, attempt, giveUp });
     return this.report(await reservation, key);
   }
 
@@ -164,13 +159,13 @@ class RuleLimiter {
 
   restore(snapshot: Uint8Array): void {
     this.inProcess('restore').restore(bytesOf('The snapshot', snapshot));
-    this.queue.wake();
+    this.queue.wakeAll();
   }
 
   dispose(): void {
     this.isDisposed = true;
     this.memory.dispose();
-    this.queue.wake();
+    this.queue.wakeAll(disposedError());
   }
 
   [Symbol.dispose](): void {
@@ -199,10 +194,8 @@ class RuleLimiter {
   }
 
   private wakeAfter(done: MaybePromise<void>, steps: readonly Step[]): MaybePromise<void> {
-    if (this.queue.size === 0 && done === undefined) return;
-    return then(done, () => {
-      for (const step of steps) this.queue.wake(step.key);
-    });
+    if (this.queue.isQuiet && done === undefined) return;
+    return then(done, () => this.queue.wake(steps));
   }
 
   private holdOf(decision: Decision, steps: readonly Step[]): Reservation {

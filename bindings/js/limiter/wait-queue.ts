@@ -1,108 +1,147 @@
+import { isThenable, type MaybePromise } from '../runtime/maybe-async.js';
+import { isEdgeRuntime } from '../runtime/platform.js';
+import { Deadline } from './deadline.js';
+import type { Step } from './step.js';
 import type { Reservation } from './types.js';
+import { Waiter, waitLines } from './wait-lines.js';
 
-/** The longest wait that a timer can hold. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+/** How often the first in line asks whether another process has released a hold, or refunded. */
+const HOLD_POLL_MS = 50;
+const POLL_MS = 1000;
+/** A call that has been silent for this long has ended with its request. */
+const ABANDONED_MS = 2.5 * POLL_MS;
 
 export interface Waiting {
+  readonly steps: readonly Step[];
+  readonly signal: AbortSignal | undefined;
+  readonly timeoutMs: number | undefined;
   /** Tries to reserve. */
-  attempt(): Reservation | Promise<Reservation>;
-  /** The refusal for a call whose time is up before its first turn. */
-  giveUp(aheadMs: number): Reservation | Promise<Reservation>;
-  signal: AbortSignal | undefined;
-  timeoutMs: number | undefined;
+  attempt(): MaybePromise<Reservation>;
+  /** The refusal for a call whose time is up while others are ahead of it. */
+  giveUp(aheadMs: number): MaybePromise<Reservation>;
 }
 
-/** The calls that wait on one key, in order. A call starts its turn when it is first in the set. */
-interface Line {
-  turns: Set<() => void>;
-  /** What the first call was last told to wait. */
-  aheadMs: number;
+export interface QueueSettings {
+  /** Limiters that share their counts give the same, and so share their lines. */
+  readonly scope: string | undefined;
+  readonly maxSize: number;
+  readonly hasHolds: boolean;
 }
 
-/** Gives waiting calls their turns, first come first served for each key. */
+/** Gives one limiter's waiting calls their turns, first come first served for each key. */
 export class WaitQueue {
-  size = 0;
-  private readonly lines = new Map<string, Line>();
-  /** The wake-up calls of those first in line, by the keys whose release may let them in. */
-  private readonly sleepers = new Map<string, Set<() => void>>();
+  private readonly lines = waitLines();
+  private readonly waiters = new Set<Waiter>();
+  private readonly scope: string | number;
+  /** An edge runtime ends a request that has no timer of its own, and tells nobody. */
+  private readonly isOnEdge = isEdgeRuntime();
+  private failure: Error | undefined;
 
-  /** `pollMs` bounds a sleep where allowance can come back without `wake` being called. */
-  constructor(
-    private readonly maxSize: number,
-    private readonly pollMs: number,
-  ) {}
+  constructor(private readonly settings: QueueSettings) {
+    this.scope = settings.scope ?? ++this.lines.arrivals;
+  }
 
-  async join(keys: readonly string[], waiting: Waiting): Promise<Reservation> {
+  get size(): number {
+    return this.waiters.size;
+  }
+
+  /** Whether no call of the whole process is in line. */
+  get isQuiet(): boolean {
+    return this.lines.firstByPlace.size === 0;
+  }
+
+  async join(waiting: Waiting): Promise<Reservation> {
     const { signal, timeoutMs } = waiting;
     signal?.throwIfAborted();
-    if (this.size >= this.maxSize) {
-      throw new RangeError(`Too many calls are waiting: maxWaiting is ${this.maxSize}`);
-    }
-    const lineName = JSON.stringify(keys);
-    const line = this.lines.get(lineName) ?? { turns: new Set(), aheadMs: 0 };
-    let resume = () => {};
-    let isRoused = false;
-    let isTimeUp = timeoutMs === 0;
-    const rouse = () => {
-      isRoused = true;
-      resume();
-    };
-    const isFirst = () => line.turns.values().next().value === rouse;
-    const timeUp = () => {
-      isTimeUp = true;
-      rouse();
-    };
-    const deadline = timeoutMs ? setTimeout(timeUp, Math.min(timeoutMs, MAX_TIMER_MS)) : undefined;
-    signal?.addEventListener('abort', rouse);
-    this.lines.set(lineName, line);
-    line.turns.add(rouse);
-    this.size++;
+    const waiter = new Waiter(this.lines, this.waiters);
+    const deadline = new Deadline(timeoutMs, waiter.rouse);
+    signal?.addEventListener('abort', waiter.rouse);
     try {
-      for (; ; signal?.throwIfAborted()) {
-        isRoused = false;
-        let retry: ReturnType<typeof setTimeout> | undefined;
-        if (isFirst()) {
-          this.listen(keys, rouse);
-          const reservation = await waiting.attempt();
-          if (signal?.aborted) await reservation.cancel();
-          else if (isFinal(reservation) || isTimeUp) return reservation;
-          line.aheadMs = reservation.retryAfterMs ?? 0;
-          retry = setTimeout(rouse, Math.min(line.aheadMs, this.pollMs, MAX_TIMER_MS));
-        } else if (isTimeUp) {
-          return await waiting.giveUp(line.aheadMs);
-        }
-        if (!isRoused) await new Promise<void>((resolve) => (resume = resolve));
-        clearTimeout(retry);
-      }
+      return await this.takeTurns(waiter, waiting, deadline);
     } finally {
-      clearTimeout(deadline);
-      signal?.removeEventListener('abort', rouse);
-      this.stopListening(keys, rouse);
-      this.size--;
-      const wasFirst = isFirst();
-      line.turns.delete(rouse);
-      if (line.turns.size === 0) this.lines.delete(lineName);
-      else if (wasFirst) line.turns.values().next().value?.();
+      deadline.clear();
+      signal?.removeEventListener('abort', waiter.rouse);
+      waiter.leave();
     }
   }
 
-  /** Lets those first in line try again: all of them, or those that wait on this key. */
-  wake(key?: string): void {
-    const groups = key === undefined ? this.sleepers.values() : [this.sleepers.get(key) ?? []];
-    for (const group of groups) for (const rouse of group) rouse();
+  /** Lets the first in line at these steps' places try again. */
+  wake(steps: readonly Step[]): void {
+    if (this.isQuiet) return;
+    for (const step of steps) this.lines.firstByPlace.get(this.placeOf(step))?.rouse();
   }
 
-  private listen(keys: readonly string[], rouse: () => void): void {
-    for (const key of keys)
-      this.sleepers.set(key, (this.sleepers.get(key) ?? new Set()).add(rouse));
+  /** Lets all calls look again, or makes them reject. */
+  wakeAll(failure?: Error): void {
+    this.failure = failure;
+    for (const waiter of this.waiters) waiter.rouse();
   }
 
-  private stopListening(keys: readonly string[], rouse: () => void): void {
-    for (const key of keys) {
-      const group = this.sleepers.get(key);
-      if (group?.delete(rouse) && group.size === 0) this.sleepers.delete(key);
+  private async takeTurns(waiter: Waiter, waiting: Waiting, deadline: Deadline) {
+    const { steps, signal } = waiting;
+    const places = steps.map((step) => this.placeOf(step));
+    const placeBehind = () => places.find((place) => this.aheadAt(waiter, place));
+    for (; ; signal?.throwIfAborted()) {
+      if (this.failure) throw this.failure;
+      const behindAt = placeBehind();
+      if (behindAt !== undefined) {
+        if (deadline.isPast) return waiting.giveUp(waiter.aheadAt(behindAt)?.retryAfterMs ?? 0);
+        this.lineUp(waiter, behindAt);
+        await waiter.sleep(this.isOnEdge ? POLL_MS : undefined);
+        continue;
+      }
+      // Calls that nobody is ahead of go to a store together. In process, nothing comes between.
+      const answer = waiting.attempt();
+      const reservation = isThenable(answer) ? await unlessAborted(answer, signal) : answer;
+      if (reservation.allowed) {
+        if (placeBehind() === undefined) return reservation;
+        // An earlier call was refused while this one was under way.
+        await reservation.cancel();
+        continue;
+      }
+      if (reservation.retryAfterMs === null || deadline.isPast) return reservation;
+      waiter.retryAfterMs = reservation.retryAfterMs;
+      this.lineUp(waiter, places[steps.findIndex((step) => step.rule.name === reservation.rule)]);
+      const pollMs = this.settings.hasHolds ? HOLD_POLL_MS : POLL_MS;
+      await waiter.sleep(Math.min(reservation.retryAfterMs, pollMs));
     }
+  }
+
+  private placeOf({ rule, key }: Step): string {
+    return JSON.stringify([this.scope, rule.shape, key]);
+  }
+
+  private aheadAt(waiter: Waiter, place: string): Waiter | undefined {
+    let ahead = waiter.aheadAt(place);
+    while (ahead && this.dropIfAbandoned(ahead)) ahead = waiter.aheadAt(place);
+    return ahead;
+  }
+
+  /** One that was only slow takes its old place again. */
+  private dropIfAbandoned(waiter: Waiter): boolean {
+    const isAbandoned = this.isOnEdge && Date.now() - waiter.seenMs > ABANDONED_MS;
+    if (isAbandoned) waiter.leave();
+    return isAbandoned;
+  }
+
+  private lineUp(waiter: Waiter, place: string): void {
+    const { maxSize } = this.settings;
+    const isFull = () => this.size >= maxSize && !this.waiters.has(waiter);
+    if (this.isOnEdge && isFull()) for (const other of this.waiters) this.dropIfAbandoned(other);
+    if (isFull()) throw new RangeError(`Too many calls are waiting: maxWaiting is ${maxSize}`);
+    waiter.standAt(place);
   }
 }
 
-const isFinal = ({ allowed, retryAfterMs }: Reservation) => allowed || retryAfterMs === null;
+/** An abort does not wait for the store, whose answer is then given back. */
+function unlessAborted(answer: Promise<Reservation>, signal?: AbortSignal): Promise<Reservation> {
+  if (!signal) return answer;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    answer
+      .then((reservation) => (signal.aborted ? reservation.cancel() : resolve(reservation)))
+      .catch(reject)
+      .finally(() => signal.removeEventListener('abort', abort));
+  });
+}
