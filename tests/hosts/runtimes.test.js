@@ -32,6 +32,13 @@ test('Node 20 can import it and require it', () => {
   );
 });
 
+test("the adapters' tests pass on Node 20, whose server closes responses differently", () => {
+  const { NODE_TEST_CONTEXT: _, ...env } = process.env;
+  const args = ['--test', '--test-reporter=tap', '../http/frameworks.test.js'];
+  const report = execFileSync(pinnedProgram('runtimes', 'node'), args, { cwd, env });
+  assert.match(String(report), /^ok \d+ - Express: pipelined/m);
+});
+
 for (const [runtime, flags] of Object.entries({
   bun: [],
   deno: ['run', '--no-lock', `--allow-net=${HOST}`],

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { connect as connectHttp2 } from 'node:http2';
+import { connect } from 'node:net';
 import { test } from 'node:test';
 import { createAdaptorServer } from '@hono/node-server';
 import express from 'express';
@@ -72,7 +75,7 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
       for (const [index, path] of paths.entries()) seen.push((await get(path, init(index))).status);
       return seen;
     };
-    return { get, statuses };
+    return { get, statuses, port };
   }
   const forged = (index) => ({ headers: { 'x-forwarded-for': `198.51.100.${index}` } });
 
@@ -132,6 +135,15 @@ for (const [framework, makeServer] of Object.entries(SERVERS)) {
     await released();
   });
 
+  test(`${framework}: pipelined requests all release their holds when the client leaves`, async (t) => {
+    const limiter = createLimiter({ algorithm: 'concurrency', limit: 20, window: '1h' });
+    const socket = connect((await serve(t, { limiter })).port, HOST);
+    socket.write('GET /stream HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(15));
+    await until(() => limiter.peek(HOST).remaining === 5);
+    socket.destroy();
+    await until(() => limiter.peek(HOST).remaining === 20);
+  });
+
   test(`${framework}: a failing key function is a 500, and onLimited builds the refusal`, async (t) => {
     t.mock.method(console, 'error', () => {});
     const keys = [() => assert.fail('sync'), () => Promise.reject(new Error('async')), () => 'k'];
@@ -160,4 +172,50 @@ test('Fastify: a route adds its own limit to that of the plugin', async () => {
   const onRequest = rateLimitHook({ rules: { login: { limit: 0, window: '60s' } } });
   const { statusCode, headers } = await app.get('/', { onRequest }, () => 'ok').inject('/');
   assert.deepEqual([statusCode, headers.ratelimit], [429, '"default";r=8;t=60, "login";r=0;t=0']);
+});
+
+test('Fastify: an HTTP/2 request that is cancelled before its key is known holds nothing', async (t) => {
+  const limiter = createLimiter({ algorithm: 'concurrency', limit: 1, window: '1h' });
+  const app = fastify({ http2: true });
+  async function key(request) {
+    stream.close(8);
+    await once(request.raw, 'close');
+    return 'k';
+  }
+  await app.register(fastifyPlugin, { limiter, key });
+  const session = connectHttp2(await app.get('/', () => 'ok').listen({ host: HOST, port: 0 }));
+  t.after(() => session.destroy() ?? app.close());
+  const stream = session.request({ ':path': '/' });
+  await until(() => limiter.stats().allowed === 1 && limiter.peek('k').allowed);
+});
+
+test('a function that fails without a reason lets nothing through', async () => {
+  const app = fastify();
+  await app.register(fastifyPlugin, { limit: 9, window: '1m', key: () => Promise.reject() });
+  const response = await app.get('/', () => 'ok').inject('/');
+  assert.equal(response.statusCode, 500);
+  assert.match(response.json().message, /failed with undefined/);
+});
+
+test('of nested limiters, the legacy headers tell of the one closest to refusing', async () => {
+  const legacy = (limit) => ({ limit, window: '1m', headers: 'legacy', key: () => 'k' });
+  for (const [outer, inner] of [
+    [2, 100],
+    [100, 2],
+  ]) {
+    const app = fastify();
+    await app.register(fastifyPlugin, legacy(outer));
+    app.get('/', { onRequest: rateLimitHook(legacy(inner)) }, () => 'ok');
+    const wrapped = withRateLimit(withRateLimit(fetchHandler, legacy(inner)), legacy(outer));
+    for (const remaining of ['1', '0', '0']) {
+      const fetched = await wrapped(new Request('http://localhost/200'));
+      for (const headers of [
+        (await app.inject('/')).headers,
+        Object.fromEntries(fetched.headers),
+      ]) {
+        const told = [headers['x-ratelimit-limit'], headers['x-ratelimit-remaining']];
+        assert.deepEqual(told, ['2', remaining]);
+      }
+    }
+  }
 });

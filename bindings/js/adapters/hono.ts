@@ -12,6 +12,19 @@ const reader: RequestReader<Context> = {
   socketAddress: (context) => fetchReader.socketAddress(context.req.raw, context.env),
 };
 
+/** Nothing if the handler returned nothing, which is for Hono to report. */
+const answerIn = (context: Context) => (context.finalized ? context.res : undefined);
+
+/** Keeps what earlier middleware set, such as CORS headers. */
+function withEarlierHeaders(context: Context, refusal: Response): Response {
+  const response = context.newResponse(refusal.body, refusal);
+  // A refusal that was built through the context has its cookies already.
+  const cookies = new Set(response.headers.getSetCookie());
+  response.headers.delete('set-cookie');
+  for (const cookie of cookies) response.headers.append('set-cookie', cookie);
+  return response;
+}
+
 /** Hono middleware. The option functions get Hono's context as the request. */
 // biome-ignore lint/suspicious/noExplicitAny: as in Hono's own middleware, so any app's variables can be read
 export function rateLimit<Name extends string = 'default', AppEnv extends Env = any>(
@@ -20,23 +33,23 @@ export function rateLimit<Name extends string = 'default', AppEnv extends Env = 
   const general = options as RateLimitOptions<string, Context>;
   const gate = new Gate<Context, Response>(general, reader);
   return async (context, next) => {
-    const turn = takeTurn();
+    const turn = takeTurn(gate);
     const entered = gate.enter(context, undefined);
     const passage = isThenable(entered) ? await entered : entered;
     const { limited, hold } = passage;
     if (passage.refusal) {
       const refusal = await refuse(passage, limited && general.onLimited?.(context, limited), turn);
-      // This keeps what earlier middleware set, such as CORS headers.
-      return context.newResponse(refusal.body, refusal);
+      return withEarlierHeaders(context, refusal);
     }
-    let response: Response;
+    let response: Response | undefined;
     if (hold) {
-      const handle = () => next().then(() => context.res);
-      response = await respondUnderHold(gate, hold, context.req.raw, handle);
+      const handle = () => next().then(() => answerIn(context));
+      response = await respondUnderHold(gate, hold, context.req.raw, context.env, handle);
     } else {
       await next();
-      response = context.res;
+      response = answerIn(context);
     }
+    if (!response) return undefined;
     response = withHeaders(response, passage.headers, turn);
     if (response !== context.res) {
       // Cleared first, or Hono would copy the old headers over the new.

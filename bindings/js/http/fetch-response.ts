@@ -1,13 +1,15 @@
 import type { Reservation } from '../limiter/types.js';
 import { type MaybePromise, then } from '../runtime/maybe-async.js';
 import { finish, type Gate, type Passage } from './gate.js';
+import { nodeResponseOf } from './readers.js';
 import { REFUSAL_HEADERS, type Refusal } from './refusals.js';
-import { withHeaders } from './response-headers.js';
+import { whenClosed, whenSent } from './response-end.js';
+import { type Turn, withHeaders } from './response-headers.js';
 
 export function refuse(
   { refusal, headers }: Passage,
   custom: MaybePromise<Response | undefined>,
-  turn: number,
+  turn: Turn,
 ): MaybePromise<Response> {
   const { status, body } = refusal as Refusal;
   return then(custom, (response) =>
@@ -19,37 +21,12 @@ export function refuse(
   );
 }
 
-/** The same response, which calls `end` when its body has been read, has failed or is dropped. */
-function whenSent(response: Response, source: ReadableStream, end: () => unknown): Response {
-  const reader = source.getReader();
-  const body = new ReadableStream(
-    {
-      async pull(controller) {
-        try {
-          const { done, value } = await reader.read();
-          if (!done) return controller.enqueue(value);
-          await end();
-          controller.close();
-        } catch (error) {
-          await end();
-          throw error;
-        }
-      },
-      async cancel(reason) {
-        await end();
-        await reader.cancel(reason);
-      },
-    },
-    { highWaterMark: 0 },
-  );
-  return new Response(body, response);
-}
-
 /** Runs a handler under a hold, and ends the hold as the response calls for. */
 export async function respondUnderHold<Answer extends Response | undefined>(
   gate: Gate<never, Response>,
   hold: Reservation,
   request: Request,
+  host: unknown,
   handle: () => MaybePromise<Answer>,
 ): Promise<Answer | Response> {
   let isCounted = true;
@@ -64,6 +41,11 @@ export async function respondUnderHold<Answer extends Response | undefined>(
     }
     const response = await handle();
     if (response) isCounted = await gate.counts(response);
+    const outgoing = gate.holdsToEnd && nodeResponseOf(host);
+    if (outgoing) {
+      whenClosed(outgoing, end);
+      return response;
+    }
     // A server drops the body of an answer to HEAD unread.
     if (gate.holdsToEnd && response?.body && request.method !== 'HEAD') {
       return whenSent(response, response.body, end);

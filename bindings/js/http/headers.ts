@@ -10,6 +10,18 @@ export type HeaderList = string[];
 /** The two whose values are lists, to which each limiter on a request adds its own items. */
 export const isListHeader = (name: string) => name === 'ratelimit' || name === 'ratelimit-policy';
 
+export const isLegacyHeader = (name: string) => name.startsWith('x-ratelimit-');
+
+/**
+ * The legacy headers have room for one limiter. Whether these should replace those that a response
+ * has so far: not if that is a refusal, or has fewer calls left.
+ */
+export function isTighter(headers: HeaderList, get: (name: string) => unknown): boolean {
+  const at = headers.indexOf('x-ratelimit-remaining');
+  if (at < 0 || get('retry-after')) return false;
+  return Number(headers[at + 1]) < Number(get(headers[at]) ?? Infinity);
+}
+
 const MAX_FIELD_INTEGER = 999_999_999_999_999;
 const fieldInteger = (value: number) => Math.min(value, MAX_FIELD_INTEGER);
 const seconds = (ms: number) => Math.ceil(ms / 1000);

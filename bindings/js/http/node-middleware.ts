@@ -1,10 +1,12 @@
 import type { ServerResponse } from 'node:http';
 import type { Decision } from '../limiter/types.js';
 import { isThenable, type MaybePromise, then } from '../runtime/maybe-async.js';
+import { show } from '../runtime/options.js';
 import type { RequestReader } from './client-address.js';
 import { finish, Gate, type LimiterSource, type Passage, type RequestOptions } from './gate.js';
-import { isListHeader } from './headers.js';
+import { isLegacyHeader, isListHeader, isTighter } from './headers.js';
 import { REFUSAL_HEADERS } from './refusals.js';
+import { whenClosed } from './response-end.js';
 
 export type MiddlewareOptions<Name extends string, Incoming, Outgoing> = LimiterSource<Name> &
   RequestOptions<Name, Incoming, Outgoing> & {
@@ -28,6 +30,10 @@ interface NodeStyleResponse {
   getHeader(name: string): unknown;
 }
 
+/** `next` would take a failure without a reason for success. */
+const fail = (next: (error: Error) => void, error: unknown) =>
+  next((error as Error) || new Error(`A rate limit option's function failed with ${show(error)}`));
+
 /** Middleware for the frameworks that answer through a `ServerResponse`. */
 export function nodeMiddleware<Incoming, Outgoing extends NodeStyleResponse>(
   options: MiddlewareOptions<string, Incoming, Outgoing>,
@@ -43,19 +49,21 @@ export function nodeMiddleware<Incoming, Outgoing extends NodeStyleResponse>(
     const raw = writer.raw(response);
     if (hold) {
       // A request that was cut short counts, or hanging up early would be a way around the limit.
-      const end = async () => finish(hold, !raw.writableEnded || (await gate.counts(response)));
-      if (raw.destroyed) end();
-      else raw.once('close', end);
+      whenClosed(raw, async () =>
+        finish(hold, !raw.writableEnded || (await gate.counts(response))),
+      );
     }
     // Something else has answered while the store was asked.
     if (raw.headersSent) return !refusal;
+    const replaces = refusal || isTighter(headers, (name) => response.getHeader(name));
     for (let at = 0; at < headers.length; at += 2) {
       const name = headers[at];
-      const earlier = isListHeader(name) && response.getHeader(name);
+      const earlier = response.getHeader(name);
+      if (earlier && !replaces && isLegacyHeader(name)) continue;
       writer.setHeader(
         response,
         name,
-        earlier ? `${earlier}, ${headers[at + 1]}` : headers[at + 1],
+        earlier && isListHeader(name) ? `${earlier}, ${headers[at + 1]}` : headers[at + 1],
       );
     }
     if (!refusal) return true;
@@ -72,9 +80,13 @@ export function nodeMiddleware<Incoming, Outgoing extends NodeStyleResponse>(
     try {
       goesOn = then(gate.enter(request, undefined), (passage) => admit(passage, request, response));
     } catch (error) {
-      return next(error as Error);
+      return fail(next, error);
     }
-    if (isThenable(goesOn)) goesOn.then((admitted) => admitted && next(), next);
+    if (isThenable(goesOn))
+      goesOn.then(
+        (admitted) => admitted && next(),
+        (error) => fail(next, error),
+      );
     else if (goesOn) next();
   };
 }

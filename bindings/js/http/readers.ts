@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { RequestReader } from './client-address.js';
 import { stampedAddress } from './socket-stamp.js';
 
@@ -12,7 +12,14 @@ interface HostContext {
   requestIP?(request: Request): { address: string } | null;
   remoteAddr?: { hostname?: string };
   incoming?: IncomingMessage;
+  outgoing?: ServerResponse;
   server?: HostContext;
+}
+
+/** Where a Fetch handler is served by Node, the response that its answer is written to. */
+export function nodeResponseOf(context: unknown): ServerResponse | undefined {
+  const host = context as HostContext | undefined;
+  return host?.incoming?.socket && host.outgoing;
 }
 
 function addressFrom(host: HostContext | undefined, request: Request): string | undefined {

@@ -1,9 +1,15 @@
 import { processWide } from '../runtime/shared.js';
-import { type HeaderList, isListHeader } from './headers.js';
+import { type HeaderList, isLegacyHeader, isListHeader, isTighter } from './headers.js';
+
+/** One request's way through one limiter. */
+export interface Turn {
+  readonly gate: object;
+  readonly number: number;
+}
 
 /** Headers that were put on a response in place. A handler may return that response again. */
 interface Addition {
-  readonly turn: number;
+  readonly turn: Turn;
   readonly headers: HeaderList;
   readonly earlier: Addition | undefined;
 }
@@ -14,17 +20,25 @@ type Marked = Response & { [ADDITION]?: Addition };
 let turns: { count: number } | undefined;
 
 /** To be taken before a handler runs, so that any limiter inside it gets a later one. */
-export function takeTurn(): number {
+export function takeTurn(gate: object): Turn {
   turns ??= processWide('turns', () => ({ count: 0 }));
-  return ++turns.count;
+  return { gate, number: ++turns.count };
+}
+
+/** Only another limiter that began later can be one inside this request's handler. */
+function isOfOtherRequest(added: Addition | undefined, turn: Turn): boolean {
+  if (added === undefined) return false;
+  const { gate, number } = added.turn;
+  return gate === turn.gate || number < turn.number || isOfOtherRequest(added.earlier, turn);
 }
 
 function addTo(target: Headers, headers: HeaderList): void {
+  const replaces = isTighter(headers, (name) => target.get(name));
   for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at];
     // Otherwise what an inner limiter or the handler said stands.
-    if (isListHeader(headers[at]) || !target.has(headers[at])) {
-      target.append(headers[at], headers[at + 1]);
-    }
+    if (isListHeader(name) || !target.has(name)) target.append(name, headers[at + 1]);
+    else if (replaces && isLegacyHeader(name)) target.set(name, headers[at + 1]);
   }
 }
 
@@ -42,8 +56,8 @@ function takeBack(response: Marked): void {
 }
 
 /** Adds headers in place, or to a copy that shares the body and any WebSocket. */
-export function withHeaders(response: Marked, headers: HeaderList, turn: number): Response {
-  if ((response[ADDITION]?.turn ?? turn) < turn) takeBack(response);
+export function withHeaders(response: Marked, headers: HeaderList, turn: Turn): Response {
+  if (isOfOtherRequest(response[ADDITION], turn)) takeBack(response);
   if (headers.length === 0) return response;
   try {
     // One without a body is copied, as several requests may be sending it at once. A type is taken

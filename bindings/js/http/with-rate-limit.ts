@@ -32,13 +32,15 @@ export function withRateLimit<
   const general = options as RateLimitOptions<string, Incoming>;
   const gate = new Gate<Incoming, Response>(general, fetchReader);
   return async function limited(this: unknown, request, ...rest) {
-    const turn = takeTurn();
+    const turn = takeTurn(gate);
     const passage = await gate.enter(request, rest[0]);
     const { limited, hold } = passage;
     if (passage.refusal)
       return refuse(passage, limited && general.onLimited?.(request, limited), turn);
     const handle = () => handler.call(this, request, ...rest);
-    const response = await (hold ? respondUnderHold(gate, hold, request, handle) : handle());
+    const response = await (hold
+      ? respondUnderHold(gate, hold, request, rest[0], handle)
+      : handle());
     return response && withHeaders(response, passage.headers, turn);
   };
 }
