@@ -127,6 +127,14 @@ test('a batch runs at one instant, with a result for each command', () => {
   );
   assert.equal(redis.exists('a'), 0);
   assert.deepEqual(redis.pipeline([['get'], ['hgetall', 'a']]).exec()[1], [null, {}]);
+  const rows = [
+    ['call', 'HSET', 'h', { f: 'v' }],
+    ['hgetBuffer', 'h', 'f'],
+  ];
+  assert.deepEqual(redis.pipeline(rows).exec(), [
+    [null, 1],
+    [null, Uint8Array.of(118)],
+  ]);
 });
 
 function scanAll(scan, between) {

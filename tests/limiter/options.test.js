@@ -73,6 +73,9 @@ test('bad calls on several rules are named', () => {
   assert.throws(() => limiter.consume('a', { cost: 2 }), /cost must be an object by rule name/);
   assert.throws(() => limiter.consume('a', { cost: { ip: -1 } }), /cost\.ip must be/);
   assert.throws(() => limiter.consume('a', { costs: 1 }), /Unknown option "costs"/);
+  assert.throws(() => limiter.consume('a', { cost: new Map([['ip', 9]]) }), /cost .* got a Map/);
+  assert.throws(() => limiter.consume(Buffer.from('a')), /key must be .* got a Uint8Array/);
+  assert.throws(() => limiter.consume(new Date()), /key must be .* got a Date/);
   const hold = limiter.reserve('a');
   assert.throws(() => hold.settle({ nope: 1 }), /Unknown rule name "nope"/);
   hold.cancel();

@@ -1,5 +1,6 @@
 import { checked } from '../runtime/faults.js';
 import { keyspaceWasm } from '../runtime/keyspace-core.js';
+import { isRecord } from '../runtime/options.js';
 import { decoder } from '../runtime/wasm.js';
 
 export interface CommandHelp {
@@ -13,7 +14,11 @@ export interface CommandHelp {
 export interface Command extends CommandHelp {
   /** Of its row in the C++ table. */
   readonly address: number;
+  /** Where it also takes its pairs as an object or a Map, as in ioredis. */
+  readonly pairsAt: number | undefined;
 }
+
+const PAIRS_AT: Record<string, number | undefined> = { mset: 0, msetnx: 0, hset: 1, hmset: 1 };
 
 let table: Map<string, Command> | undefined;
 
@@ -25,18 +30,21 @@ export function commandTable(): Map<string, Command> {
   table = new Map();
   for (const line of lines.trimEnd().split('\n')) {
     const [address, group, name, syntax, summary] = line.split('\t');
-    table.set(name, { address: Number(address), group, name, syntax, summary });
+    table.set(name, {
+      address: Number(address),
+      pairsAt: PAIRS_AT[name],
+      group,
+      name,
+      syntax,
+      summary,
+    });
   }
   return table;
 }
 
-/** As in ioredis, these also take their pairs as an object or a Map, at this place. */
-const PAIRS_AT: Record<string, number | undefined> = { mset: 0, msetnx: 0, hset: 1, hmset: 1 };
-
 function spreadPairs(value: unknown): unknown {
   if (value instanceof Map) return [...value].flat();
-  const isPlain = Object.prototype.toString.call(value) === '[object Object]';
-  return isPlain ? Object.entries(value as object).flat() : value;
+  return isRecord(value) ? Object.entries(value).flat() : value;
 }
 
 function flatten(args: unknown[], pairsAt = -1): unknown[] {
@@ -73,11 +81,10 @@ export function installCommands<Target>(prototype: Target, invoke: Invoke<Target
   ] as const) {
     define(`call${suffix}`, function (this: Target, name: unknown, ...args: unknown[]) {
       const command = commands.get(name as string) ?? commands.get(spelling(name));
-      const flat = flatten(args);
+      const flat = flatten(args, command?.pairsAt);
       return invoke(this, command?.address ?? 0, command ? flat : [name, ...flat], isBinary, false);
     });
-    for (const { name, address } of commands.values()) {
-      const pairsAt = PAIRS_AT[name];
+    for (const { name, address, pairsAt } of commands.values()) {
       const makesObject = name === 'hgetall';
       define(name + suffix, function (this: Target, ...args: unknown[]) {
         return invoke(this, address, flatten(args, pairsAt), isBinary, makesObject);

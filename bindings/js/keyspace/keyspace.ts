@@ -68,7 +68,7 @@ export class Keyspace extends WithCommands {
 
   /** Every command, with its syntax and a line of help. */
   static commands(): CommandHelp[] {
-    return Array.from(commandTable().values(), ({ address: _, ...help }) => help);
+    return Array.from(commandTable().values(), ({ address: _, pairsAt: __, ...help }) => help);
   }
 
   multi(commands: CommandList = []): Batch {
@@ -99,9 +99,13 @@ export class Keyspace extends WithCommands {
   private batch(commands: CommandList, isTransaction: boolean): Batch {
     const batch = new CommandQueue(this.session, isTransaction) as unknown as Batch;
     for (const [name, ...args] of commands) {
-      if (commandTable().has(name))
+      // As in ioredis, a row may name any method.
+      const command = `${name}`.replace(/Buffer$/, '');
+      if (command === 'call' || commandTable().has(command)) {
         (batch[name as 'ping'] as (...rest: Argument[]) => Batch)(...args);
-      else batch.call(name, ...args);
+      } else {
+        batch.call(name, ...args);
+      }
     }
     return batch;
   }

@@ -25,17 +25,21 @@ export function show(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value !== 'object' || value === null) return String(value);
-  if (value instanceof Promise) return 'a Promise';
-  return Array.isArray(value) ? 'an array' : 'an object';
+  if (Array.isArray(value)) return 'an array';
+  return isRecord(value) ? 'an object' : `a ${classOf(value)}`;
 }
+
+const classOf = (value: object) => Object.prototype.toString.call(value).slice(8, -1);
 
 export function mustBe(option: string, expected: string, value: unknown, Kind = TypeError): Error {
   return new Kind(`${option} must be ${expected}; got ${show(value)}`);
 }
 
+/** Not a Map, a Promise or the like, whose contents would pass unseen as they are no properties. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  return !Array.isArray(value) && !(value instanceof Promise);
+  if (typeof value !== 'object') return false;
+  const tag = Object.prototype.toString.call(value);
+  return tag === '[object Object]' || tag === '[object Module]';
 }
 
 /** Refuses anything but an object whose own keys are all known. */
