@@ -1,6 +1,7 @@
+import { argumentValue } from './arguments.js';
 import type { Invoke } from './command-table.js';
 import type { QueuedCommands } from './commands.js';
-import { argumentValue, ReplyError } from './protocol.js';
+import { ReplyError } from './reply.js';
 import type { Session } from './session.js';
 
 /** For each command, as in ioredis: its error, or `null` and its reply. */

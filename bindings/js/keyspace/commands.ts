@@ -1,4 +1,5 @@
-import type { Argument, BinaryReply, Reply } from './protocol.js';
+import type { Argument } from './arguments.js';
+import type { BinaryReply, Reply } from './reply.js';
 
 type Key = Argument;
 /** One or more, which may come as an array. */

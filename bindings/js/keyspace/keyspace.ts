@@ -6,10 +6,10 @@ import {
   instanceSettings,
   oneOf,
 } from '../runtime/options.js';
+import type { Argument } from './arguments.js';
 import { type Batch, CommandQueue } from './batch.js';
 import { type CommandHelp, commandTable, installCommands } from './command-table.js';
 import type { Commands } from './commands.js';
-import type { Argument } from './protocol.js';
 import { Session } from './session.js';
 
 /** In the order of `Eviction` in src/keyspace/database.hpp. */

@@ -2,7 +2,8 @@ import { allocated } from '../runtime/faults.js';
 import { type ExecuteFunction, type KeyspaceWasm, keyspaceWasm } from '../runtime/keyspace-core.js';
 import { type Lease, lease } from '../runtime/lifetime.js';
 import { type InstanceSettings, readClock } from '../runtime/options.js';
-import { readReply, writeArguments } from './protocol.js';
+import { writeArguments } from './arguments.js';
+import { readReply } from './reply.js';
 
 /** In place of the time, this asks only whether a command could be queued. */
 const ONLY_CHECK_MS = -1;
