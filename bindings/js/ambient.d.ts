@@ -8,6 +8,7 @@ declare module '#wasm/*' {
 }
 
 declare module 'cloudflare:workers' {
+  export function waitUntil(promise: Promise<unknown>): void;
   export class DurableObject {
     constructor(state: unknown, env: unknown);
   }

@@ -9,6 +9,7 @@ import { freePort, HOST, scratchFolder, startProgram } from '../../scripts/lib/s
 import { pinnedProgram } from '../../scripts/lib/toolchain.mjs';
 import { needsBrowser, openPage } from '../support/page.js';
 import { FIVE_THEN_REFUSED, forged, getAll, statusesOf } from '../support/routes.js';
+import { until } from '../support/until.js';
 
 const cwd = join(import.meta.dirname, '../fixtures');
 const worksOn = (loader) => [true, false, 'naïve', loader, loader];
@@ -43,21 +44,35 @@ for (const [runtime, flags] of Object.entries({
   bun: [],
   deno: ['run', '--no-lock', `--allow-net=${HOST}`],
 })) {
-  test(`${runtime} serves a route limited by socket address`, async (t) => {
+  async function serve(t) {
     const port = await freePort();
+    const args = [...flags, 'serve.js', `${port}`];
     t.after(
-      (
-        await startProgram(
-          pinnedProgram('runtimes', runtime),
-          [...flags, 'serve.js', `${port}`],
-          /listening/,
-          { cwd },
-        )
-      ).stop,
+      (await startProgram(pinnedProgram('runtimes', runtime), args, /listening/, { cwd })).stop,
     );
-    const responses = await getAll(7, `http://${HOST}:${port}/`, forged);
+    return `http://${HOST}:${port}/`;
+  }
+
+  test(`${runtime} serves a route limited by socket address`, async (t) => {
+    const responses = await getAll(7, await serve(t), forged);
     assert.deepEqual(statusesOf(responses), FIVE_THEN_REFUSED);
     assert.deepEqual(await responses[0].json(), worksOn('node'));
+  });
+
+  test(`${runtime} sends a body and its type as it would without a limit`, async (t) => {
+    const url = await serve(t);
+    async function read(path) {
+      const response = await fetch(url + path);
+      return [response.headers.get('content-type'), await response.text()];
+    }
+    for (const body of ['text', 'blob', 'file']) {
+      const bare = await read(`bare?${body}`);
+      assert.deepEqual([await read(`rate?${body}`), await read(`holds?${body}`)], [bare, bare]);
+    }
+    const endless = await fetch(`${url}holds?endless`);
+    assert.equal((await fetch(`${url}holds?text`)).status, 429);
+    await endless.body.cancel();
+    await until(async () => (await fetch(`${url}holds?text`)).ok);
   });
 }
 

@@ -6,6 +6,7 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startWorker } from '../../scripts/lib/servers.mjs';
 import { timelines } from '../support/timelines.js';
+import { until } from '../support/until.js';
 
 const worker = await startWorker(join(import.meta.dirname, '../fixtures/test-worker'));
 after(worker.stop);
@@ -51,6 +52,12 @@ test('a decision is one request, a charge one row, and a refusal none', async ()
   assert.equal(decisions.filter((one) => one.allowed).length, 10);
   const { requests, writes, row } = await object();
   assert.deepEqual([requests, writes, row.version], [30, 10, 1]);
+});
+
+test('a refund that is not awaited outlives its request', async () => {
+  const options = { name: 'refunds', limit: 2, window: '1h' };
+  assert.equal(await ask('cancelUnawaited', options), true);
+  await until(async () => (await ask('peek', options)).remaining === 2);
 });
 
 test('a count survives eviction, and expires though its alarm is lost', async () => {

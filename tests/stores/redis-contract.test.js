@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Redis as Upstash } from '@upstash/redis';
 import { Cluster } from 'ioredis';
-import { createClient, createCluster } from 'redis';
+import { createClient, createCluster, RESP_TYPES } from 'redis';
 import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
 import { HOST } from '../../scripts/lib/servers.mjs';
@@ -20,6 +20,10 @@ const CLIENTS = {
   'ioredis on Valkey': async (t) => (await redisFor(t, { flavour: 'valkey' })).client,
   'node-redis on Redis': async (t) =>
     opened(t, createClient({ socket: { host: HOST, port: (await redisFor(t)).port } })),
+  async 'node-redis giving Buffers'(t) {
+    const client = await CLIENTS['node-redis on Redis'](t);
+    return client.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer });
+  },
   '@upstash/redis on a REST front': async (t) =>
     new Upstash({
       url: await startRestFront(t, (await redisFor(t)).client),

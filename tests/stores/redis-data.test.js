@@ -129,6 +129,15 @@ test('an abort does not wait for the store, and its charge is given back', async
   await until(async () => (await limiter.peek('k')).remaining === 5);
 });
 
+test('a hold on a store can be released after its limiter is disposed', async (t) => {
+  const { make } = await setUp(t);
+  const limiter = make({ algorithm: 'concurrency' });
+  const hold = await limiter.reserve('k');
+  limiter.dispose();
+  await hold.settle();
+  assert.equal((await make({ algorithm: 'concurrency' }).peek('k')).remaining, 5);
+});
+
 test('old and new settings run side by side', async (t) => {
   const { make } = await setUp(t);
   const [old, raised, rewindowed] = [

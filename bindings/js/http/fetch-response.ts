@@ -3,7 +3,7 @@ import { type MaybePromise, then } from '../runtime/maybe-async.js';
 import { finish, type Gate, type Passage } from './gate.js';
 import { nodeResponseOf } from './readers.js';
 import { REFUSAL_HEADERS, type Refusal } from './refusals.js';
-import { whenClosed, whenSent } from './response-end.js';
+import { unfinishedBody, whenClosed, whenSent } from './response-end.js';
 import { type Turn, withHeaders } from './response-headers.js';
 
 export function refuse(
@@ -47,9 +47,9 @@ export async function respondUnderHold<Answer extends Response | undefined>(
       return response;
     }
     // A server drops the body of an answer to HEAD unread.
-    if (gate.holdsToEnd && response?.body && request.method !== 'HEAD') {
-      return whenSent(response, response.body, end);
-    }
+    const body =
+      gate.holdsToEnd && response && request.method !== 'HEAD' && unfinishedBody(response);
+    if (body) return whenSent(response, body, end);
     await end();
     return response;
   } catch (error) {

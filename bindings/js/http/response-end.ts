@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { bun } from '../runtime/platform.js';
 
 /** One listener for each socket, however many requests are pipelined on it. */
 const pendingBySocket = /* @__PURE__ */ new WeakMap<Socket, Set<() => void>>();
@@ -30,6 +31,13 @@ export function whenClosed(response: ServerResponse, end: () => unknown): void {
   } else {
     response.once('close', end);
   }
+}
+
+/** The body, unless it is known to be complete already. Bun tells that only in its description. */
+export function unfinishedBody(response: Response): ReadableStream | null {
+  return bun && /^ {2}(Blob|File|FileRef|S3Ref) \(/m.test(bun.inspect(response))
+    ? null
+    : response.body;
 }
 
 /** The same response, which calls `end` when its body is complete, has failed or is cancelled. */

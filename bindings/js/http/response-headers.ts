@@ -1,3 +1,4 @@
+import { bun } from '../runtime/platform.js';
 import { processWide } from '../runtime/shared.js';
 import { type HeaderList, isLegacyHeader, isListHeader, isTighter } from './headers.js';
 
@@ -62,7 +63,7 @@ export function withHeaders(response: Marked, headers: HeaderList, turn: Turn): 
   try {
     // One without a body is copied, as several requests may be sending it at once. A type is taken
     // as the sign of a body, to save a look at that, which on some servers is costly.
-    if (response.headers.has('content-type') || response.body !== null) {
+    if (bun || response.headers.has('content-type') || response.body !== null) {
       addTo(response.headers, headers);
       response[ADDITION] = { turn, headers, earlier: response[ADDITION] };
       return response;

@@ -208,7 +208,7 @@ class RuleLimiter {
       const settled = (isOpen ? charged : []).map((step) =>
         step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)),
       );
-      const hasWork = settled.length > 0 && !this.isDisposed;
+      const hasWork = settled.length > 0 && !(this.isDisposed && engine === this.memory);
       const done = hasWork
         ? this.wakeAfter(engine.amend(Action.Settle, settled), steps)
         : undefined;

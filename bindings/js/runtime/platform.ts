@@ -10,6 +10,9 @@ export function environmentVariable(name: string): string | undefined {
 
 const isWorkerd = () => globalThis.navigator?.userAgent === 'Cloudflare-Workers';
 
+/** Where a look at `response.body` loses the body's type, and the bounds of a file's slice. */
+export const bun = (globalThis as { Bun?: { inspect(value: unknown): string } }).Bun;
+
 export function detectPlatform(): DetectedPlatform | undefined {
   if (environmentVariable('VERCEL') === '1') return 'vercel';
   if (isWorkerd()) return 'cloudflare';

@@ -1,3 +1,4 @@
+import { waitUntil } from 'cloudflare:workers';
 import { digestKey } from '../../runtime/journal.js';
 import { mustBe } from '../../runtime/options.js';
 import { type Job, type Store, StoreError } from '../store.js';
@@ -26,6 +27,12 @@ async function ask(namespace: ObjectNamespace, objectName: string, { call }: Job
   throw new StoreError(`The row of Durable Object ${objectName} ${reply}`, 'key');
 }
 
+/** A settlement or a probe may be under way as its request ends, which would cancel it. */
+function outlivingRequest<Value>(call: Promise<Value>): Promise<Value> {
+  waitUntil(call.catch(() => {}));
+  return call;
+}
+
 /** A store with one Durable Object for each key. */
 export function durableObjectStore(namespace: ObjectNamespace): Store {
   if (typeof namespace?.idFromName !== 'function') {
@@ -37,7 +44,7 @@ export function durableObjectStore(namespace: ObjectNamespace): Store {
       return {
         submit: (job) =>
           timeout.run(
-            () => ask(namespace, `${name}:${digestKey(job.key)}`, job),
+            () => outlivingRequest(ask(namespace, `${name}:${digestKey(job.key)}`, job)),
             (verdicts) => job.resolve(verdicts, 0),
             job.reject,
           ),

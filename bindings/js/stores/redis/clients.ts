@@ -8,7 +8,8 @@ export interface RedisClient {
 }
 
 type Command = (...parameters: unknown[]) => Promise<unknown>;
-export type ScriptReply = readonly (string | null | false)[];
+/** A node-redis client can be set to give Buffers, which turn into their text. */
+export type ScriptReply = readonly ({ toString(): string } | null | false)[];
 
 /** Runs the journal script through whichever client it was given. */
 export class ScriptRunner {

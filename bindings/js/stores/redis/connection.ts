@@ -126,7 +126,7 @@ export class RedisConnection implements Connection {
   private deliver(batch: Batch, receipt: Receipt): void {
     let index = 0;
     for (const parcel of batch.parcels.values()) {
-      const value = receipt.values[++index] || `T10:${EMPTY_JOURNAL}`;
+      const value = String(receipt.values[++index] || `T10:${EMPTY_JOURNAL}`);
       if (parcel.checkpoint) for (const listener of parcel.checkpoint.listeners) listener();
       try {
         if (parcel.jobs.length > 0) this.answer(parcel, value, receipt);

@@ -70,7 +70,7 @@ export class Transport {
     const run = (): Promise<ScriptReply> => {
       args[1] = `${this.deadlineMs()}`;
       return this.runner.run(keys, args).then((reply) => {
-        const status = reply[0] as string;
+        const status = `${reply[0]}`;
         this.readLocalMs = Date.now();
         this.readServerMs = Number(status.slice(1));
         // Late while its callers still wait: one of the two clocks has jumped.
@@ -83,7 +83,7 @@ export class Transport {
       (values) => {
         this.batchesInFlight--;
         lanes.push(lane);
-        const status = values[0] as string;
+        const status = `${values[0]}`;
         succeed({ values, stamp: status.slice(1), suffix, isRepeat: status[0] === 'R' });
       },
       (error) => {
