@@ -116,6 +116,39 @@ test('a call that its own key stops holds up nobody on a key that it shares', as
   ]);
 });
 
+test('a call that needs two busy keys is not overtaken on each in turn for ever', async (t) => {
+  const run = timers(t);
+  const paced = { algorithm: 'token-bucket', limit: 1, window: '100ms' };
+  for (const rule of [paced, { algorithm: 'concurrency', limit: 1, window: '1m' }]) {
+    const limiter = createLimiter({ rules: { a: rule, b: rule } });
+    async function keepBusy(keys) {
+      for (;;) {
+        const hold = await limiter.wait(keys);
+        await new Promise((resolve) => setTimeout(resolve, rule === paced ? 1 : 100));
+        hold.settle();
+      }
+    }
+    keepBusy({ a: 'A', b: 'x' }).catch(() => {});
+    await run(50);
+    keepBusy({ a: 'y', b: 'B' }).catch(() => {});
+    await run(10);
+    const both = limiter.wait({ a: 'A', b: 'B' }, { timeout: '1s' });
+    await run(1000);
+    assert.equal((await both).allowed, true);
+    limiter.dispose();
+  }
+});
+
+test('a call that times out in line is told what is left of the wait ahead', async (t) => {
+  const run = timers(t);
+  const limiter = createLimiter({ limit: 5, window: '300ms' });
+  limiter.consume('k');
+  limiter.wait('k', { cost: 5 });
+  const impatient = limiter.wait('k', { timeout: '90ms' });
+  await run(90);
+  assert.equal((await impatient).retryAfterMs, 210);
+});
+
 test('limiters of one name share their lines', async (t) => {
   timers(t);
   const options = { name: 'lines', algorithm: 'concurrency', limit: 1, window: '1h' };

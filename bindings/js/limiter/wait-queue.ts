@@ -68,7 +68,7 @@ export class WaitQueue {
   /** Lets the first in line at these steps' places try again. */
   wake(steps: readonly Step[]): void {
     if (this.isQuiet) return;
-    for (const step of steps) this.lines.firstByPlace.get(this.placeOf(step))?.rouse();
+    for (const step of steps) this.lines.firstByPlace.get(this.placeOf(step))?.waiter.rouse();
   }
 
   /** Lets all calls look again, or makes them reject. */
@@ -85,8 +85,8 @@ export class WaitQueue {
       if (this.failure) throw this.failure;
       const behindAt = placeBehind();
       if (behindAt !== undefined) {
-        if (deadline.isPast) return waiting.giveUp(waiter.aheadAt(behindAt)?.retryAfterMs ?? 0);
-        this.lineUp(waiter, behindAt);
+        if (deadline.isPast) return waiting.giveUp(waiter.aheadAt(behindAt)?.leftMs ?? 0);
+        this.lineUp(waiter, behindAt, undefined);
         await waiter.sleep(this.isOnEdge ? POLL_MS : undefined);
         continue;
       }
@@ -99,11 +99,10 @@ export class WaitQueue {
         await reservation.cancel();
         continue;
       }
-      if (reservation.retryAfterMs === null || deadline.isPast) return reservation;
-      waiter.retryAfterMs = reservation.retryAfterMs;
-      this.lineUp(waiter, places[steps.findIndex((step) => step.rule.name === reservation.rule)]);
-      const pollMs = this.settings.hasHolds ? HOLD_POLL_MS : POLL_MS;
-      await waiter.sleep(Math.min(reservation.retryAfterMs, pollMs));
+      const { retryAfterMs, rule } = reservation;
+      if (retryAfterMs === null || deadline.isPast) return reservation;
+      this.lineUp(waiter, places[steps.findIndex((step) => step.rule.name === rule)], retryAfterMs);
+      await waiter.sleep(Math.min(retryAfterMs, this.settings.hasHolds ? HOLD_POLL_MS : POLL_MS));
     }
   }
 
@@ -124,12 +123,12 @@ export class WaitQueue {
     return isAbandoned;
   }
 
-  private lineUp(waiter: Waiter, place: string): void {
+  private lineUp(waiter: Waiter, place: string, waitMs: number | undefined): void {
     const { maxSize } = this.settings;
     const isFull = () => this.size >= maxSize && !this.waiters.has(waiter);
     if (this.isOnEdge && isFull()) for (const other of this.waiters) this.dropIfAbandoned(other);
     if (isFull()) throw new RangeError(`Too many calls are waiting: maxWaiting is ${maxSize}`);
-    waiter.standAt(place);
+    waiter.standAt(place, waitMs);
   }
 }
 
