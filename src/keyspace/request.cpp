@@ -44,7 +44,9 @@ Entry* Request::reserve(const Key& key, std::size_t value_bytes) const {
   return entry;
 }
 
-bool Request::put_string(const Key& key, std::string_view value, Millis expiry_ms) const {
+// Flattened, as a call in Wasm costs about as much as each of these small steps.
+[[gnu::flatten]] bool Request::put_string(const Key& key, std::string_view value,
+                                          Millis expiry_ms) const {
   if (failed()) return false;
   if (expiry_ms <= database.now_ms()) {
     database.erase(key);

@@ -91,7 +91,7 @@ void set(const Request& request) {
 }
 
 template <Timing kTiming>
-void set_expiring(const Request& request) {
+[[gnu::flatten]] void set_expiring(const Request& request) {
   request.put_string(request.key(), request.args[2], parse_deadline(request, 1, kTiming, true));
   request.reply.ok();
 }
