@@ -4,8 +4,8 @@ import { Step } from './step.js';
 
 export const CALL_OPTIONS = ['cost', 'limit'];
 
-export function keyText(key: unknown, option = 'key'): string {
-  return typeof key === 'string' && key !== '' ? key : numberText(key, option);
+export function keyText(key: unknown): string {
+  return typeof key === 'string' && key !== '' ? key : numberText(key, 'key');
 }
 
 function numberText(key: unknown, option: string): string {
@@ -68,7 +68,7 @@ export class CallParser {
   private keyOf(rule: Rule, keys: Record<string, unknown>): string {
     const key = keys[rule.name];
     // The option's name is only put together for an error.
-    return typeof key === 'string' && key !== '' ? key : keyText(key, `key.${rule.name}`);
+    return typeof key === 'string' && key !== '' ? key : numberText(key, `key.${rule.name}`);
   }
 }
 

@@ -49,7 +49,7 @@ export interface LimiterSettings<Name extends string, Where extends StoreOption>
   onError?: (error: Error) => void;
   /** Told of each decision of `consume`, `reserve` and `wait`. */
   onDecision?: (decision: Decision<NoInfer<Name>>, key: Keys<NoInfer<Name>>) => void;
-  /** How many `wait` calls may be pending. Default: 10,000. */
+  /** How many `wait` calls may be in line. Default: 10,000. */
   maxWaiting?: number;
 }
 

@@ -67,24 +67,25 @@ export class Transport {
     args.push(...checkpoints);
 
     let hasFailed = false;
-    const run = (): Promise<ScriptReply> => {
+    const run = (): Promise<Receipt> => {
       args[1] = `${this.deadlineMs()}`;
-      return this.runner.run(keys, args).then((reply) => {
-        const status = `${reply[0]}`;
+      return this.runner.run(keys, args).then((values) => {
+        const status = `${values[0]}`;
+        const stamp = status.slice(1);
         this.readLocalMs = Date.now();
-        this.readServerMs = Number(status.slice(1));
+        this.readServerMs = Number(stamp);
         // Late while its callers still wait: one of the two clocks has jumped.
-        return status[0] === 'L' && !hasFailed ? run() : reply;
+        if (status[0] === 'L' && !hasFailed) return run();
+        return { values, stamp, suffix, isRepeat: status[0] === 'R' };
       });
     };
     this.batchesInFlight++;
     this.timeout.run(
       run,
-      (values) => {
+      (receipt) => {
         this.batchesInFlight--;
         lanes.push(lane);
-        const status = `${values[0]}`;
-        succeed({ values, stamp: status.slice(1), suffix, isRepeat: status[0] === 'R' });
+        succeed(receipt);
       },
       (error) => {
         // The lane is dropped, as its batch may yet arrive.
