@@ -5,11 +5,12 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow)
+add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow -Werror=switch)
 
 # Header-only libraries, found on the host even when cross-compiling. They are searched last, so
 # that a host's C headers in the same folder never shadow Emscripten's.
-foreach(header boost/hash2/sha2.hpp ankerl/unordered_dense.h fast_float/fast_float.h xxhash.h)
+foreach(header boost/hash2/sha2.hpp ankerl/unordered_dense.h fast_float/fast_float.h xxhash.h
+               magic_enum/magic_enum.hpp)
   string(MAKE_C_IDENTIFIER ${header} folder)
   find_path(${folder} ${header} NO_CMAKE_FIND_ROOT_PATH
     PATH_SUFFIXES include PATHS ENV CMAKE_PREFIX_PATH /usr /usr/local /opt/homebrew)

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { RedisStore } from 'rate-limit-redis';
 import { RateLimiterRedis } from 'rate-limiter-flexible';
@@ -50,6 +51,7 @@ const LIMITERS: Record<string, (client: Redis, limit: number) => Promise<Consume
   },
 };
 const contenders = Object.keys(LIMITERS);
+const besideFlexible = [OURS, 'rate-limiter-flexible'];
 
 async function connectTo(delayMs: number): Promise<Redis> {
   const { port } = await startRedis();
@@ -61,7 +63,7 @@ async function connectTo(delayMs: number): Promise<Redis> {
 }
 
 function redisRow(inFlight: number, keys: number, delayMs: number, targetRatio?: number): Row {
-  const load = inFlight === 1 ? 'one call at a time' : `${inFlight} in flight`;
+  const load = inFlight === 1 ? 'one call at a time' : `${count(inFlight)} in flight`;
   return {
     title: `Redis, ${load}, ${keys === 1 ? 'one key' : `${count(keys)} keys`}${delayMs ? `, ${delayMs} ms away` : ''}`,
     unit: '/s',
@@ -77,6 +79,44 @@ function redisRow(inFlight: number, keys: number, delayMs: number, targetRatio?:
       return throughput(inFlight, 2000, () => consume(pool[next++ % pool.length]));
     },
   };
+}
+
+const BURST = { calls: 30_000, keys: 20, limit: 50 };
+
+/** Sends all calls at once to a process that has made one call before. */
+async function burst(contender: string) {
+  const client = await connectTo(0);
+  const consume = await LIMITERS[contender](client, BURST.limit);
+  await consume('warm');
+  const keys = Array.from({ length: BURST.calls }, (_, call) =>
+    fresh(KEY_KINDS.IPv4(call % BURST.keys)),
+  );
+  const startMs = performance.now();
+  const results = (await Promise.all(keys.map(consume))) as { allowed?: boolean }[];
+  const tookMs = performance.now() - startMs;
+  const allowed = results.filter((result) => result.allowed).length;
+  if (contender === OURS && allowed !== BURST.keys * BURST.limit) {
+    throw new Error(`The burst let ${allowed} calls through`);
+  }
+  return { tookMs, bytes: client.stream.bytesRead + client.stream.bytesWritten };
+}
+
+/** The growth of Redis's memory, with each client's hits spread over its window. */
+async function bytesPerClient(contender: string, hits: number): Promise<number> {
+  const CLIENTS = 20_000;
+  const client = await connectTo(0);
+  const consume = await LIMITERS[contender](client, 100);
+  const usedBytes = async () => Number(/used_memory:(\d+)/.exec(await client.info('memory'))?.[1]);
+  await consume('warm');
+  const before = await usedBytes();
+  for (let hit = 0; hit < hits; hit++) {
+    const rest = sleep(hits > 1 ? 2000 : 0);
+    for (let first = 0; first < CLIENTS; first += 50) {
+      await Promise.all(Array.from({ length: 50 }, (_, at) => consume(KEY_KINDS.IPv4(first + at))));
+    }
+    await rest;
+  }
+  return ((await usedBytes()) - before) / CLIENTS;
 }
 
 async function storeCallsPer100(contender: string): Promise<number> {
@@ -109,6 +149,21 @@ function durableObjectRow(keys: number): Row {
 }
 
 export const rows: Row[] = [
+  {
+    title: `Redis, a burst of ${count(BURST.calls)} calls on ${BURST.keys} keys`,
+    unit: 'ms',
+    contenders: besideFlexible,
+    measure: async (contender) => (await burst(contender)).tookMs,
+    targetRatio: 4,
+  },
+  {
+    title: 'Redis traffic for that burst',
+    unit: 'KB',
+    contenders: besideFlexible,
+    measure: async (contender) => (await burst(contender)).bytes / 1000,
+    targetRatio: 1,
+  },
+  { ...redisRow(4000, 50, 0, 4), contenders: besideFlexible },
   redisRow(64, 1, 0, 4),
   redisRow(64, 10_000, 0, 2),
   redisRow(1, 10_000, 0, 0.85),
@@ -122,6 +177,14 @@ export const rows: Row[] = [
     measure: storeCallsPer100,
     targetMost: 1,
   },
+  ...[1, 20].map(
+    (hits): Row => ({
+      title: `Redis memory per client, after ${hits === 1 ? 'one hit' : `${hits} hits`}`,
+      unit: 'B',
+      contenders: besideFlexible,
+      measure: (contender) => bytesPerClient(contender, hits),
+    }),
+  ),
   durableObjectRow(1),
   durableObjectRow(32),
 ];

@@ -1,5 +1,5 @@
 /** Defined by scripts/lib/build-package.mjs, which also writes the #wasm loaders. */
-declare const PACKAGE_VERSION: string;
+declare const BUILD_ID: string;
 
 declare module '#wasm/*' {
   export const loader: string;

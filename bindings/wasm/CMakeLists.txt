@@ -20,6 +20,11 @@ function(add_wasm_module name)
     --extern-post-js=${CMAKE_CURRENT_SOURCE_DIR}/glue-tail.txt)
 endfunction()
 
-add_wasm_module(limiter SOURCES limiter.cpp journal.cpp net.cpp LIBRARIES limiter net)
+add_wasm_module(limiter SOURCES limiter.cpp journal.cpp known_keys.cpp net.cpp LIBRARIES limiter net)
 add_wasm_module(keyspace SOURCES keyspace.cpp LIBRARIES keyspace)
 target_link_options(keyspace_module PRIVATE -sPRINTF_LONG_DOUBLE)
+
+add_executable(constants constants.cpp)
+set_target_properties(constants PROPERTIES SUFFIX .cjs RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+target_compile_options(constants PRIVATE -fno-lto)
+target_link_options(constants PRIVATE -O0 -Wno-version-check -sENVIRONMENT=node)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -11,16 +12,17 @@
 #include <utility>
 
 #include "core/byte_codec.hpp"
+#include "core/fault.hpp"
 #include "core/keyed_hash.hpp"
+#include "layout.hpp"
 
 // Memory that JavaScript reads and writes directly. Embind's strings and value objects would cost
-// three times the work itself, so only numbers cross as arguments. Mirrored in
-// bindings/js/runtime/wasm.ts.
+// three times the work itself, so only numbers cross as arguments.
 namespace tidegate::wasm {
 
 struct Exchange {
-  std::array<double, 512> numbers;
-  std::array<char, 65536> text;
+  std::array<double, kNumberCount> numbers;
+  std::array<char, kTextBytes> text;
 };
 
 inline Exchange exchange;
@@ -29,8 +31,9 @@ inline Exchange exchange;
 inline ByteWriter input;
 inline ByteWriter output;
 
-// Apart, or the optimiser would run it for every number and only then choose.
+// noinline: otherwise LLVM does this slow cast on every call.
 [[gnu::noinline]] inline std::int64_t cast_to_whole(double number) {
+  assert(number > -0x1p63 && number < 0x1p63);
   return static_cast<std::int64_t>(number);
 }
 
@@ -43,6 +46,13 @@ inline std::int64_t whole(double number) {
   const auto fraction_bits = std::min<std::uint64_t>(1075 - (bits / kUnit), 63);
   return static_cast<std::int64_t>((kUnit + (bits % kUnit)) >> fraction_bits);
 }
+
+inline Millis clock_ms() {
+  return whole(exchange.numbers[static_cast<std::size_t>(HeadField::kClockMs)]);
+}
+
+// A fault goes to JavaScript as a negative result.
+inline int negated(Fault fault) { return -static_cast<int>(fault); }
 
 inline std::string_view text_between(std::size_t start, std::size_t end) {
   return {exchange.text.data() + start, end - start};

@@ -29,8 +29,6 @@ Database& database_of(Handle holder) {
   return *object_at<Database>(object_at<Holder>(holder)->database);
 }
 
-Millis clock_ms() { return whole(exchange.numbers[0]); }
-
 Handle create_keyspace() {
   const Handle holder = create<Holder>();
   if (holder == 0) return 0;
@@ -60,7 +58,7 @@ int describe_commands() {
       output.write_byte('\n');
     }
   }
-  return output.failed() ? -static_cast<int>(Fault::kOutOfMemory) : 0;
+  return output.failed() ? negated(Fault::kOutOfMemory) : 0;
 }
 
 // Each argument at `address` is a 32-bit length and its bytes. Without a command, the first is the
@@ -105,18 +103,18 @@ void measure(Handle holder) {
 int snapshot(Handle holder) {
   output.reset();
   database_of(holder).begin_command(clock_ms());
-  return -static_cast<int>(keyspace::write_snapshot(output, database_of(holder)));
+  return negated(keyspace::write_snapshot(output, database_of(holder)));
 }
 
 int restore(Handle holder, std::size_t max_bytes) {
   Holder fresh;
   fresh.database = create<Database>(database_of(holder).hash_key(), max_bytes, Eviction::kNone);
-  if (fresh.database == 0) return -static_cast<int>(Fault::kOutOfMemory);
+  if (fresh.database == 0) return negated(Fault::kOutOfMemory);
   Database& database = *object_at<Database>(fresh.database);
   database.begin_command(clock_ms());
   const Fault fault = keyspace::read_snapshot(input.view(), database);
   if (fault == Fault::kNone) std::swap(fresh.database, object_at<Holder>(holder)->database);
-  return -static_cast<int>(fault);
+  return negated(fault);
 }
 
 }  // namespace

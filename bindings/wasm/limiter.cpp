@@ -8,7 +8,6 @@ namespace {
 
 using limiter::Action;
 using limiter::Algorithm;
-using limiter::kMaxRules;
 using limiter::MemoryStore;
 using limiter::RuleTable;
 
@@ -30,34 +29,21 @@ Handle table_for(Handle store, double shape, int algorithm) {
   return handle_of(store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm)));
 }
 
-RuleTable* table_of(const double* fields) {
-  return object_at<RuleTable>(static_cast<Handle>(whole(fields[kPlace])));
+int apply(Handle store, int action, std::size_t count) {
+  return negated(run_steps<limiter::Target, RuleTable>(
+      store_at(store), count, [&](auto steps, auto targets, auto verdicts) {
+        return store_at(store).apply(static_cast<Action>(action), clock_ms(), steps, targets,
+                                     verdicts);
+      }));
 }
 
-// Gives the index of the deciding rule, or a negated fault.
-int apply(Handle handle, int action, std::size_t count) {
-  static std::array<limiter::Step, kMaxRules> steps;
-  static std::array<limiter::Target, kMaxRules> targets;
-  static std::array<limiter::Verdict, kMaxRules> verdicts;
-  MemoryStore& store = store_at(handle);
-  std::uint64_t fingerprint = 0;
-  for (std::size_t index = 0, key_start = 0; index < count; ++index) {
-    const double* fields = fields_of(index);
-    steps[index] = read_step(fields);
-    // A step with no text of its own has the key of the one before.
-    const auto key_end = static_cast<std::size_t>(whole(fields[kKeyEnd]));
-    if (key_end != key_start) fingerprint = store.fingerprint(text_between(key_start, key_end));
-    key_start = key_end;
-    targets[index] = {.table = table_of(fields), .fingerprint = fingerprint};
-  }
-  const Fault fault = store.apply(static_cast<Action>(action), clock_ms(), {steps.data(), count},
-                                  targets, verdicts);
-  if (fault != Fault::kNone) return -static_cast<int>(fault);
-  for (std::size_t index = 0; index < count; ++index) {
-    write_verdict(fields_of(index) + kVerdict, verdicts[index]);
-  }
-  return static_cast<int>(limiter::deciding_rule({steps.data(), count}, verdicts));
+// These two are about the first step.
+int is_always_refused() {
+  const limiter::Step step = read_step(0);
+  return limiter::never_fits(step) && !step.dry_run ? 1 : 0;
 }
+
+double horizon_ms() { return static_cast<double>(limiter::horizon_ms(read_step(0))); }
 
 // A limiter's only rule, converted once.
 struct Shortcut {
@@ -67,7 +53,7 @@ struct Shortcut {
 };
 
 Handle create_shortcut(Handle store) {
-  return create<Shortcut>(&store_at(store), table_of(fields_of(0)), read_step(fields_of(0)));
+  return create<Shortcut>(&store_at(store), tables_of<RuleTable>(0), read_step(0));
 }
 
 // Gives the reason or a negated fault, and the figures where `apply` puts those of its first step.
@@ -82,15 +68,13 @@ int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, do
   step.capacity = whole(capacity);
   limiter::Verdict verdict;
   const Fault fault = only.store->consume<kAlgorithm>(whole(now_ms), step, target, verdict);
-  write_figures(fields_of(0) + kVerdict, verdict);
-  return fault == Fault::kNone ? static_cast<int>(verdict.reason) : -static_cast<int>(fault);
+  write_figures(verdict_fields(0), verdict);
+  return fault == Fault::kNone ? static_cast<int>(verdict.reason) : negated(fault);
 }
 
 Handle consume_function(int algorithm) {
-  constexpr std::array kFunctions{consume<Algorithm::kSlidingWindow>,
-                                  consume<Algorithm::kFixedWindow>,
-                                  consume<Algorithm::kTokenBucket>};
-  return handle_of(kFunctions[algorithm]);
+  return limiter::with_algorithm(static_cast<Algorithm>(algorithm),
+                                 [](auto rule) { return handle_of(consume<rule.kAlgorithm>); });
 }
 
 std::size_t sweep_and_measure(Handle store) {
@@ -106,12 +90,10 @@ double eviction_count(Handle table) {
 
 int snapshot(Handle store) {
   output.reset();
-  return -static_cast<int>(store_at(store).write_snapshot(output, clock_ms()));
+  return negated(store_at(store).write_snapshot(output, clock_ms()));
 }
 
-int restore(Handle store) {
-  return -static_cast<int>(store_at(store).restore(input.view(), clock_ms()));
-}
+int restore(Handle store) { return negated(store_at(store).restore(input.view(), clock_ms())); }
 
 }  // namespace
 
@@ -125,6 +107,8 @@ EMSCRIPTEN_BINDINGS(limiter) {
   emscripten::function("destroyShortcut", destroy<Shortcut>);
   emscripten::function("consumeFunction", consume_function);
   emscripten::function("apply", apply);
+  emscripten::function("isAlwaysRefused", is_always_refused);
+  emscripten::function("horizonMs", horizon_ms);
   emscripten::function("sweepAndMeasure", sweep_and_measure);
   emscripten::function("keyCount", key_count);
   emscripten::function("evictionCount", eviction_count);

@@ -8,13 +8,10 @@ namespace {
 
 using net::CidrSet;
 
-// Mirrored in bindings/js/runtime/net-core.ts.
-enum Standing : std::uint8_t { kUnknown, kOrdinary, kExempt, kDenied };
-
 Handle create_cidr_set() { return create<CidrSet>(); }
 
 int add_cidr(Handle set, std::size_t text_bytes) {
-  return -static_cast<int>(object_at<CidrSet>(set)->add(text_between(0, text_bytes)));
+  return negated(object_at<CidrSet>(set)->add(text_between(0, text_bytes)));
 }
 
 void seal_cidr_set(Handle set) { object_at<CidrSet>(set)->seal(); }
@@ -26,13 +23,15 @@ int identify_client(std::size_t socket_end, std::size_t chain_end, std::uint32_t
   const auto client = net::find_client(
       text_between(0, socket_end), text_between(socket_end, chain_end),
       {.hops = hops, .proxies = object_at<CidrSet>(proxies), .is_rfc_7239 = is_rfc_7239 != 0});
-  if (!client) return kUnknown;
+  if (!client) return std::to_underlying(Standing::kUnknown);
   net::KeyBuffer buffer;
   const std::string_view key = net::format_key(net::unwrap(*client), ipv6_prefix, buffer);
   exchange.numbers[0] = key == text_between(0, chain_end) ? 0 : static_cast<double>(key.size());
   std::ranges::copy(buffer, exchange.text.begin());
-  if (net::is_listed(object_at<CidrSet>(deny), *client)) return kDenied;
-  return net::is_listed(object_at<CidrSet>(exempt), *client) ? kExempt : kOrdinary;
+  if (net::is_listed(object_at<CidrSet>(deny), *client))
+    return std::to_underlying(Standing::kDenied);
+  const bool is_exempt = net::is_listed(object_at<CidrSet>(exempt), *client);
+  return std::to_underlying(is_exempt ? Standing::kExempt : Standing::kOrdinary);
 }
 
 }  // namespace

@@ -1,79 +1,110 @@
 #pragma once
 
-#include "exchange.hpp"
-#include "limiter/step.hpp"
+#include <array>
+#include <span>
 
-// How steps and verdicts lie in the exchange's numbers: the clock, then kStepFields for each rule.
-// Mirrored in bindings/js/runtime/limiter-core.ts.
+#include "core/fault.hpp"
+#include "exchange.hpp"
+#include "limiter/memory_store.hpp"
+
+// Reads steps from the exchange's numbers, and writes verdicts there.
 namespace tidegate::wasm {
 
-enum StepField : std::uint8_t {
-  kPlace,  // a table in process, a shape id on a store
-  kKeyEnd,
-  kAlgorithm,
-  kDryRun,
-  kWindowMs,
-  kLimit,
-  kCapacity,
-  kBlockMs,
-  kCost,
-  kBoundariesMs,
-  kReserved = kBoundariesMs + 3,
-  kVerdict,
+// The numbers of one step or verdict, by field.
+template <class Field>
+struct Fields {
+  double* first;
+
+  [[nodiscard]] double& operator[](Field field) const {
+    return first[static_cast<std::size_t>(field)];
+  }
+  [[nodiscard]] Fields at(std::size_t index) const {
+    return {first + (index * static_cast<std::size_t>(Field::kCount))};
+  }
 };
 
-enum VerdictField : std::uint8_t {
-  kReason,
-  kRemaining,
-  kRetryAfterMs,
-  kResetMs,
-  kMarkMs,
-  kGeneration,
-  kVerdictFields,
-};
+inline Fields<HeadField> head_fields() { return {exchange.numbers.data()}; }
 
-inline constexpr std::size_t kStepFields = std::size_t{kVerdict} + kVerdictFields;
-
-inline Millis clock_ms() { return whole(exchange.numbers[0]); }
-
-inline double* fields_of(std::size_t index) { return &exchange.numbers[1 + (index * kStepFields)]; }
-
-inline limiter::Verdict read_verdict(const double* fields) {
-  return {.reason = static_cast<limiter::Reason>(whole(fields[kReason])),
-          .remaining = whole(fields[kRemaining]),
-          .retry_after_ms = whole(fields[kRetryAfterMs]),
-          .ticket = {.mark_ms = whole(fields[kMarkMs]),
-                     .generation = static_cast<std::uint32_t>(whole(fields[kGeneration]))}};
+inline Fields<StepField> step_fields(std::size_t index) {
+  return Fields<StepField>{&exchange.numbers[kStepsAt]}.at(index);
 }
 
-inline void write_figures(double* fields, const limiter::Verdict& verdict) {
+inline Fields<VerdictField> verdict_fields(std::size_t index) {
+  return Fields<VerdictField>{&exchange.numbers[kVerdictsAt]}.at(index);
+}
+
+[[gnu::always_inline]] inline limiter::Step read_step(std::size_t index) {
+  using enum StepField;
+  const auto fields = step_fields(index);
+  limiter::Step step{
+      .algorithm = static_cast<limiter::Algorithm>(whole(fields[kAlgorithm])),
+      .dry_run = fields[kDryRun] != 0,
+      .window_ms = whole(fields[kWindowMs]),
+      .limit = whole(fields[kLimit]),
+      .capacity = whole(fields[kCapacity]),
+      .block_ms = whole(fields[kBlockMs]),
+      .cost = whole(fields[kCost]),
+      .reserved = whole(fields[kReserved]),
+      .ticket = {.mark_ms = whole(fields[kMarkMs]),
+                 .generation = static_cast<std::uint32_t>(whole(fields[kGeneration]))}};
+  if (step.algorithm == limiter::Algorithm::kCalendar) {
+    const double* given = &fields[kBoundariesMs];
+    step.boundaries_ms = {whole(given[0]), whole(given[1]), whole(given[2])};
+  }
+  return step;
+}
+
+template <class Tables>
+Tables* tables_of(std::size_t index) {
+  return object_at<Tables>(static_cast<Handle>(whole(step_fields(index)[StepField::kPlace])));
+}
+
+inline void write_figures(Fields<VerdictField> fields, const limiter::Verdict& verdict) {
+  using enum VerdictField;
   fields[kRemaining] = static_cast<double>(verdict.remaining);
   fields[kRetryAfterMs] = static_cast<double>(verdict.retry_after_ms);
   fields[kResetMs] = static_cast<double>(verdict.reset_ms);
 }
 
-inline void write_verdict(double* fields, const limiter::Verdict& verdict) {
-  write_figures(fields, verdict);
-  fields[kReason] = static_cast<double>(verdict.reason);
-  fields[kMarkMs] = static_cast<double>(verdict.ticket.mark_ms);
-  fields[kGeneration] = verdict.ticket.generation;
+inline void write_verdicts(Fields<VerdictField> first, std::span<const limiter::Step> steps,
+                           std::span<const limiter::Verdict> verdicts) {
+  using enum VerdictField;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const auto fields = first.at(index);
+    const limiter::Verdict& verdict = verdicts[index];
+    const auto [severity, urgency] = limiter::rank_of(steps[index], verdict);
+    write_figures(fields, verdict);
+    fields[kReason] = static_cast<double>(verdict.reason);
+    fields[kMarkMs] = static_cast<double>(verdict.ticket.mark_ms);
+    fields[kRollbackMarkMs] = static_cast<double>(verdict.rollback_mark_ms);
+    fields[kGeneration] = verdict.ticket.generation;
+    fields[kSeverity] = static_cast<double>(severity);
+    fields[kUrgency] = static_cast<double>(urgency);
+  }
 }
 
-[[gnu::always_inline]] inline limiter::Step read_step(const double* fields) {
-  limiter::Step step{.algorithm = static_cast<limiter::Algorithm>(whole(fields[kAlgorithm])),
-                     .dry_run = fields[kDryRun] != 0,
-                     .window_ms = whole(fields[kWindowMs]),
-                     .limit = whole(fields[kLimit]),
-                     .capacity = whole(fields[kCapacity]),
-                     .block_ms = whole(fields[kBlockMs]),
-                     .cost = whole(fields[kCost]),
-                     .reserved = whole(fields[kReserved]),
-                     .ticket = read_verdict(fields + kVerdict).ticket};
-  if (step.algorithm == limiter::Algorithm::kCalendar) {
-    const double* given = fields + kBoundariesMs;
-    step.boundaries_ms = {whole(given[0]), whole(given[1]), whole(given[2])};
+// Reads `count` steps and where their keys are kept, and writes the verdicts that `run` gives.
+// A Place is made of the rule's Tables and the key's fingerprint.
+template <class Place, class Tables, class Run>
+auto run_steps(const limiter::MemoryStore& memory, std::size_t count, Run run) {
+  // Static, as clearing them would take longer than a decision.
+  static std::array<limiter::Step, limiter::kMaxRules> steps;
+  static std::array<Place, limiter::kMaxRules> places;
+  static std::array<limiter::Verdict, limiter::kMaxRules> verdicts;
+  assert(count <= limiter::kMaxRules);
+  std::uint64_t fingerprint = 0;
+  for (std::size_t index = 0, key_start = 0; index < count; ++index) {
+    steps[index] = read_step(index);
+    // A step with no text of its own has the key of the one before.
+    const auto key_end = static_cast<std::size_t>(whole(step_fields(index)[StepField::kKeyEnd]));
+    if (key_end != key_start) fingerprint = memory.fingerprint(text_between(key_start, key_end));
+    key_start = key_end;
+    places[index] = {tables_of<Tables>(index), fingerprint};
   }
-  return step;
+  const std::span<const limiter::Step> given(steps.data(), count);
+  const auto result = run(given, std::span<const Place>(places), std::span(verdicts));
+  write_verdicts(verdict_fields(0), given, verdicts);
+  return result;
 }
 
 }  // namespace tidegate::wasm

@@ -1,4 +1,5 @@
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { progress, root, run } from './process.mjs';
@@ -12,6 +13,23 @@ function compileWasm() {
   const quiet = '--log-level=WARNING';
   run('emcmake', ['cmake', '-B', 'build/wasm', '-GNinja', '-DCMAKE_BUILD_TYPE=Release', quiet]);
   run('cmake', ['--build', 'build/wasm']);
+  const constants = run('node', ['build/wasm/constants.cjs'], { stdio: ['ignore', 'pipe', 2] });
+  writeFileSync(join(root, 'bindings/js/runtime/constants.ts'), constants);
+}
+
+/** Copies of the package share their state only if they were built from the same code. */
+function buildId() {
+  const sources = readdirSync(join(root, 'bindings/js'), { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('.ts'))
+    .map((file) => `bindings/js/${file}`);
+  const hash = createHash('sha256');
+  for (const file of [
+    ...sources.sort(),
+    ...WASM_MODULES.map((name) => `build/wasm/${name}.wasm`),
+  ]) {
+    hash.update(readFileSync(join(root, file)));
+  }
+  return hash.digest('hex').slice(0, 16);
 }
 
 /** Writes one loader per condition of package.json's `imports`. @param {string} name */
@@ -57,7 +75,7 @@ async function compileTypeScript() {
     // Folds in the constants of the hot paths, which the bundler would otherwise make variables.
     minifySyntax: true,
     external: ['#wasm/*', 'node:*', 'cloudflare:*'],
-    define: { PACKAGE_VERSION: JSON.stringify(manifest.version) },
+    define: { BUILD_ID: JSON.stringify(buildId()) },
   });
   run('tsc', ['--project', 'bindings/js']);
 }

@@ -17,6 +17,7 @@ const PACKAGE_SETS = {
     'unordered_dense=4.8',
     'fast_float=8.1',
     'xxhash=0.8',
+    'magic_enum=0.9',
   ],
   // The Binaryen that comes with that Emscripten rejects the flags of an optimised link.
   binaryen: ['binaryen=121'],

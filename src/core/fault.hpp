@@ -4,7 +4,7 @@
 
 namespace tidegate {
 
-// Why an operation did nothing. bindings/js/runtime/faults.ts words each one.
+// Why an operation did nothing. The host words each one.
 enum class Fault : std::uint8_t {
   kNone,
   kOutOfMemory,

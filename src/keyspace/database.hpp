@@ -10,7 +10,6 @@
 
 namespace tidegate::keyspace {
 
-// Mirrored in bindings/js/keyspace/keyspace.ts.
 enum class Eviction : std::uint8_t { kNone, kLeastRecentlyUsed, kSoonestExpiry };
 
 // A key, hashed once for all that a command does with it.

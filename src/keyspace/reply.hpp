@@ -13,7 +13,7 @@ inline constexpr std::string_view kOutOfMemory =
     "OOM command not allowed when used memory > 'maxmemory'.";
 
 // A RESP2 reply as tokens in reading order. The bytes of all its strings lie end to end, so that a
-// host can decode them at once. Mirrored in bindings/js/keyspace/reply.ts.
+// host can decode them at once.
 class Reply {
  public:
   enum class Kind : std::uint8_t { kNil, kOk, kInteger, kText, kError, kArray };

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <magic_enum/magic_enum.hpp>
 
 #include "limiter/state_codec.hpp"
 
 namespace tidegate::limiter {
 namespace {
-
-bool names_a_hold(Action action) {
-  return action == Action::kSettle || action == Action::kRollBack;
-}
 
 void write_step(ByteWriter& out, const Step& step, Action action) {
   out.write_varint(static_cast<std::uint64_t>(step.algorithm));
@@ -24,7 +21,7 @@ void write_step(ByteWriter& out, const Step& step, Action action) {
       out.write_varint(std::max<Millis>(boundary_ms, 0));
     }
   }
-  if (names_a_hold(action)) {
+  if (closes_hold(action)) {
     out.write_varint(step.reserved);
     out.write_varint(step.ticket.mark_ms);
     out.write_varint(step.ticket.generation);
@@ -44,7 +41,7 @@ Step read_step(ByteReader& in, Action action) {
   if (step.algorithm == Algorithm::kCalendar) {
     for (Millis& boundary_ms : step.boundaries_ms) boundary_ms = in.read_varint(kMaxCallMs);
   }
-  if (names_a_hold(action)) {
+  if (closes_hold(action)) {
     step.reserved = in.read_varint(kMaxSafeInteger);
     step.ticket.mark_ms = in.read_varint(kMaxSafeInteger);
     step.ticket.generation =
@@ -65,7 +62,7 @@ void write_call(ByteWriter& out, const Call& call) {
 }
 
 void read_call(ByteReader& in, Call& call) {
-  call.action = static_cast<Action>(in.read_varint(static_cast<int>(Action::kBlock)));
+  call.action = static_cast<Action>(in.read_varint(magic_enum::enum_count<Action>() - 1));
   const Millis clock = in.read_varint(kMaxCallMs);
   call.clock_ms = clock == 0 ? std::nullopt : std::optional(clock - 1);
   for (call.step_count = 0; !in.at_end() && call.step_count < kMaxRules; ++call.step_count) {

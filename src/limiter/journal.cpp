@@ -25,40 +25,42 @@ bool Journal::decode_call(std::string_view base64) {
   return true;
 }
 
-bool Journal::replay_entry(std::string_view entry, std::string_view own_id, ByteWriter& verdicts) {
-  std::string_view calls = take_until(entry, '#');
-  const auto time_ms = parse_decimal<std::uint64_t>(take_until(calls, ','));
-  if (!time_ms || *time_ms > kMaxCallMs || entry.empty()) return false;
-  const bool is_own = entry == own_id;
-  ++summary_.entry_count;
+Fault Journal::failure() const { return binary_.failed() ? Fault::kOutOfMemory : Fault::kDamaged; }
 
-  auto call_id = static_cast<std::uint32_t>(keyed_hash({.low = *time_ms}, entry)) | 1;
+Fault Journal::apply(Millis time_ms, std::string_view calls, std::string_view id,
+                     Observer observe) {
+  if (time_ms < 0 || time_ms > kMaxCallMs || id.empty()) return Fault::kDamaged;
+  ++summary_.entry_count;
+  summary_.changed_state = false;
+  const HashKey time_as_key{.low = static_cast<std::uint64_t>(time_ms)};
+  auto call_id = static_cast<std::uint32_t>(keyed_hash(time_as_key, id)) | 1;
+  if (calls.starts_with(',')) calls.remove_prefix(1);
   while (!calls.empty()) {
     std::string_view run = take_until(calls, ',');
-    if (!decode_call(take_until(run, '*'))) return false;
+    if (!decode_call(take_until(run, '*'))) return failure();
     const auto repeats = run.empty() ? 1 : parse_decimal<std::uint32_t>(run).value_or(0);
-    if (repeats == 0 || repeats > kMaxRepeats) return false;
+    if (repeats == 0 || repeats > kMaxRepeats) return Fault::kDamaged;
     summary_.call_count += repeats;
     for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
-      const bool changed =
-          record_.apply(call_, call_id += 2, static_cast<Millis>(*time_ms), latest_);
-      if (!is_own) continue;
-      summary_.changed_state = summary_.changed_state || changed;
-      verdicts.write_raw(
-          {reinterpret_cast<const char*>(latest_.data()), call_.step_count * sizeof(Verdict)});
+      summary_.changed_state |= record_.apply(call_, call_id += 2, time_ms, verdicts_);
+      if (observe != nullptr) observe(call_, {verdicts_.data(), call_.step_count});
     }
   }
-  return true;
+  return Fault::kNone;
 }
 
-Fault Journal::replay(std::string_view text, std::string_view own_id, ByteWriter& verdicts) {
+Fault Journal::replay(std::string_view text) {
   summary_ = {};
-  bool is_intact = text.ends_with(';') &&
-                   decode(take_until(text, ';'), [this](ByteReader& in) { record_.read(in); });
-  while (is_intact && !text.empty())
-    is_intact = replay_entry(take_until(text, ';'), own_id, verdicts);
-  if (binary_.failed() || verdicts.failed()) return Fault::kOutOfMemory;
-  return is_intact ? Fault::kNone : Fault::kDamaged;
+  if (!text.ends_with(';')) return Fault::kDamaged;
+  if (!decode(take_until(text, ';'), [this](ByteReader& in) { record_.read(in); }))
+    return failure();
+  while (!text.empty()) {
+    std::string_view id = take_until(text, ';');
+    std::string_view calls = take_until(id, '#');
+    const Millis time_ms = parse_decimal<Millis>(take_until(calls, ',')).value_or(-1);
+    if (const Fault fault = apply(time_ms, calls, id, nullptr); fault != Fault::kNone) return fault;
+  }
+  return Fault::kNone;
 }
 
 void Journal::write_checkpoint(ByteWriter& out) {

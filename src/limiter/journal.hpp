@@ -22,17 +22,23 @@ class Journal {
   static constexpr std::uint32_t kMaxRepeats = 1024;
 
   struct Summary {
-    bool changed_state = false;  // by the own entry
+    bool changed_state = false;  // by the latest entry
     std::uint32_t entry_count = 0;
     std::uint32_t call_count = 0;
   };
 
-  // Appends the verdicts of the entry called `own_id` to `verdicts`, call by call.
-  [[nodiscard]] Fault replay(std::string_view text, std::string_view own_id, ByteWriter& verdicts);
+  // Is given each call of an entry, and a verdict for each of its steps.
+  using Observer = void (*)(const Call& call, std::span<const Verdict> verdicts);
 
-  // These describe the latest replay.
+  // Brings the record to the state in which a journal leaves it.
+  [[nodiscard]] Fault replay(std::string_view text);
+
+  // Goes on with one more entry. `calls` is its text between the time and the "#".
+  [[nodiscard]] Fault apply(Millis time_ms, std::string_view calls, std::string_view id,
+                            Observer observe);
+
   [[nodiscard]] const Summary& summary() const { return summary_; }
-  [[nodiscard]] Millis lifetime_ms() const { return record_.lifetime_ms(); }
+  [[nodiscard]] const Record& record() const { return record_; }
   void write_checkpoint(ByteWriter& out);
 
   void write_call_text(ByteWriter& out, const Call& call);
@@ -41,13 +47,13 @@ class Journal {
   template <class Read>
   bool decode(std::string_view base64, Read read);
   bool decode_call(std::string_view base64);
-  bool replay_entry(std::string_view entry, std::string_view own_id, ByteWriter& verdicts);
+  [[nodiscard]] Fault failure() const;
 
   Summary summary_;
   Record record_;
   Call call_;
   ByteWriter call_text_;
-  std::array<Verdict, kMaxRules> latest_;
+  std::array<Verdict, kMaxRules> verdicts_;
   ByteWriter binary_;
 };
 

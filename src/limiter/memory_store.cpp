@@ -12,11 +12,12 @@ constexpr int kShrinkAttempts = 8;
 
 }  // namespace
 
-MemoryStore::MemoryStore(HashKey hash_key, std::size_t max_bytes)
+MemoryStore::MemoryStore(HashKey hash_key, std::size_t max_bytes, std::size_t max_tables)
     : hash_key_(hash_key),
       // Unlike the ids in a snapshot that another store wrote.
       operation_id_(static_cast<std::uint32_t>(keyed_hash(hash_key, {})) | 1),
-      budget_(max_bytes) {}
+      budget_(max_bytes),
+      max_tables_(std::min(max_tables, kMaxTables)) {}
 
 MemoryStore::~MemoryStore() {
   for (RuleTable* table : tables()) {
@@ -33,7 +34,7 @@ RuleTable* MemoryStore::find_table(std::uint64_t shape_id) const {
 
 RuleTable* MemoryStore::table_for(std::uint64_t shape_id, Algorithm algorithm) {
   if (RuleTable* table = find_table(shape_id)) return table;
-  void* block = table_count_ < kMaxTables ? std::malloc(sizeof(RuleTable)) : nullptr;
+  void* block = table_count_ < max_tables_ ? std::malloc(sizeof(RuleTable)) : nullptr;
   if (block == nullptr) return nullptr;
   return tables_[table_count_++] = new (block) RuleTable(budget_, shape_id, algorithm);
 }
@@ -43,17 +44,12 @@ Fault MemoryStore::apply(Action action, Millis clock_ms, std::span<const Step> s
   // Static, as clearing sixteen states would take longer than deciding two.
   static std::array<State, kMaxRules> states;
   const Operation operation = begin(action, clock_ms);
-  const auto slot_of = [&](std::size_t index) {
-    return targets[index].table->find(targets[index].fingerprint);
-  };
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    targets[index].table->load(slot_of(index), states[index]);
-  }
+  for (std::size_t index = 0; index < steps.size(); ++index) targets[index].load(states[index]);
   transition(operation, steps, states, verdicts);
   // Each slot is found again, as storing one state may move any other.
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    const Fault fault =
-        store(operation, targets[index], slot_of(index), states[index], verdicts[index]);
+    StateSlot* slot = targets[index].table->find(targets[index].fingerprint);
+    const Fault fault = store(operation, targets[index], slot, states[index], verdicts[index]);
     if (fault != Fault::kNone) return fault;
   }
   return Fault::kNone;
@@ -90,12 +86,12 @@ bool MemoryStore::write(const Target& target, const State& state) {
   }
 }
 
-bool MemoryStore::shrink_largest(bool spare_none) {
+bool MemoryStore::shrink_largest(bool evict_protected) {
   RuleTable& largest = largest_table();
   for (int attempt = 0; attempt < kShrinkAttempts; ++attempt) {
     if (largest.shrink(now_ms_, false)) return true;
   }
-  return spare_none && largest.shrink(now_ms_, true);
+  return evict_protected && largest.shrink(now_ms_, true);
 }
 
 // Each success drops an entry or a page, so that `write` cannot retry for ever.

@@ -17,14 +17,24 @@ namespace tidegate::limiter {
 struct Target {
   RuleTable* table;
   std::uint64_t fingerprint;
+
+  void load(State& state) const { table->load(table->find(fingerprint), state); }
+
+  // Makes the key one of the last to be evicted, until it is next charged.
+  void mark_refused() const {
+    if (StateSlot* slot = table->find(fingerprint)) slot->bits |= StateSlot::kRefused;
+  }
 };
 
 // The in-process store: a table per rule under one memory budget.
 class MemoryStore {
  public:
-  static constexpr std::size_t kMaxTables = 128;
+  // How many different rules the limiters of one name may have between them.
+  static constexpr std::size_t kMaxShapes = 128;
+  // KnownKeys needs two tables for each, and one more.
+  static constexpr std::size_t kMaxTables = (2 * kMaxShapes) + 1;
 
-  MemoryStore(HashKey hash_key, std::size_t max_bytes);
+  MemoryStore(HashKey hash_key, std::size_t max_bytes, std::size_t max_tables = kMaxShapes);
   MemoryStore(const MemoryStore&) = delete;
   MemoryStore& operator=(const MemoryStore&) = delete;
   ~MemoryStore();
@@ -62,6 +72,17 @@ class MemoryStore {
     return decide();
   }
 
+  // Starts an operation for a caller that loads and writes states itself.
+  Operation begin(Action action, Millis clock_ms) {
+    const Millis now_ms = advance(clock_ms);
+    if (sweep_schedule_.is_due()) sweep_next();
+    operation_id_ += 2;
+    return {.action = action, .id = operation_id_, .now_ms = now_ms, .lag_ms = now_ms - clock_ms};
+  }
+
+  // Stores a state, evicting others if it must. False if there is no memory for it even so.
+  [[gnu::noinline]] bool write(const Target& target, const State& state);
+
   // Drops all expired state, so that the tables' sizes count live keys.
   void sweep_all(Millis clock_ms);
   void set_max_bytes(std::size_t max_bytes);
@@ -75,27 +96,20 @@ class MemoryStore {
   // Time stands still while the clock is behind its own high mark.
   Millis advance(Millis clock_ms) { return now_ms_ = std::max(now_ms_, clock_ms); }
 
-  Operation begin(Action action, Millis clock_ms) {
-    const Millis now_ms = advance(clock_ms);
-    if (sweep_schedule_.is_due()) sweep_next();
-    operation_id_ += 2;
-    return {.action = action, .id = operation_id_, .now_ms = now_ms, .lag_ms = now_ms - clock_ms};
-  }
-
   [[gnu::always_inline]] Fault store(const Operation& operation, const Target& target,
                                      StateSlot* slot, const State& state, const Verdict& verdict) {
     if (!verdict.changed_state) {
-      const bool is_refusal =
-          verdict.reason == Reason::kLimited && operation.action != Action::kPeek;
+      const bool is_refusal = verdict.reason == Reason::kLimited && may_charge(operation.action);
       if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
       return Fault::kNone;
     }
     // Only `write` notes an expiry that came closer, which no request can cause.
-    const bool is_request = operation.action <= Action::kPeek;
-    if (is_request && slot != nullptr && target.table->overwrite(*slot, state)) return Fault::kNone;
+    if (is_request(operation.action) && slot != nullptr && target.table->overwrite(*slot, state)) {
+      return Fault::kNone;
+    }
     // Copies, so that the originals need no address and can stay in registers.
     State copy;
-    copy.assign(state.head, state.storage.data());
+    copy.assign(state);
     return write(Target(target), copy) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
@@ -105,9 +119,8 @@ class MemoryStore {
   [[nodiscard]] RuleTable* find_table(std::uint64_t shape_id) const;
   [[nodiscard]] RuleTable& largest_table() const;
   [[gnu::noinline]] void sweep_next();
-  [[gnu::noinline]] bool write(const Target& target, const State& state);
   bool relieve(const Target& target, RuleTable::Shortage shortage);
-  bool shrink_largest(bool spare_none);
+  bool shrink_largest(bool evict_protected);
   Fault read_tables(ByteReader in, bool stores_states);
 
   HashKey hash_key_;
@@ -115,6 +128,7 @@ class MemoryStore {
   std::uint32_t operation_id_;  // odd, and so never 0
   SweepSchedule sweep_schedule_;
   MemoryBudget budget_;
+  std::size_t max_tables_;
   std::size_t table_count_ = 0;
   std::array<RuleTable*, kMaxTables> tables_{};
 };

@@ -28,11 +28,17 @@ void Record::write(ByteWriter& out) const {
   }
 }
 
-Record::Entry* Record::find(std::uint64_t shape_id, Algorithm algorithm) {
-  for (Entry& entry : std::span(entries_.data(), entry_count_)) {
-    if (entry.shape_id == shape_id && entry.algorithm == algorithm) return &entry;
-  }
-  return nullptr;
+// entry_count_ if there is none.
+std::size_t Record::index_of(std::uint64_t shape_id, Algorithm algorithm) const {
+  const auto found = std::ranges::find_if(entries(), [&](const Entry& entry) {
+    return entry.shape_id == shape_id && entry.algorithm == algorithm;
+  });
+  return static_cast<std::size_t>(found - entries().begin());
+}
+
+const State* Record::state_of(std::uint64_t shape_id, Algorithm algorithm) const {
+  const std::size_t index = index_of(shape_id, algorithm);
+  return index == entry_count_ ? nullptr : &entries_[index].state;
 }
 
 Record::Entry& Record::add(std::uint64_t shape_id, Algorithm algorithm) {
@@ -55,8 +61,8 @@ bool Record::apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
   const std::span steps(call.steps.data(), call.step_count);
   for (std::size_t index = 0; index < steps.size(); ++index) {
     working_states_[index].head = {};
-    if (const Entry* entry = find(call.shape_ids[index], steps[index].algorithm)) {
-      working_states_[index].assign(entry->state.head, entry->state.storage.data());
+    if (const State* state = state_of(call.shape_ids[index], steps[index].algorithm)) {
+      working_states_[index].assign(*state);
     }
   }
   transition({.action = call.action, .id = id, .now_ms = now_ms_, .lag_ms = now_ms_ - clock_ms_},
@@ -65,9 +71,10 @@ bool Record::apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
   for (std::size_t index = 0; index < steps.size(); ++index) {
     if (!verdicts[index].changed_state) continue;
     changed = true;
-    Entry* entry = find(call.shape_ids[index], steps[index].algorithm);
-    if (entry == nullptr) entry = &add(call.shape_ids[index], steps[index].algorithm);
-    entry->state.assign(working_states_[index].head, working_states_[index].storage.data());
+    const std::size_t at = index_of(call.shape_ids[index], steps[index].algorithm);
+    Entry& entry =
+        at == entry_count_ ? add(call.shape_ids[index], steps[index].algorithm) : entries_[at];
+    entry.state.assign(working_states_[index]);
   }
   return changed;
 }

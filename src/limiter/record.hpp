@@ -21,6 +21,10 @@ class Record {
   bool apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
              std::span<Verdict> verdicts);
 
+  // Null if the rule has not counted this key.
+  [[nodiscard]] const State* state_of(std::uint64_t shape_id, Algorithm algorithm) const;
+  [[nodiscard]] Millis now_ms() const { return now_ms_; }
+
   // How long after the latest call's own clock the record still matters.
   [[nodiscard]] Millis lifetime_ms() const;
 
@@ -35,7 +39,7 @@ class Record {
   };
 
   [[nodiscard]] std::span<const Entry> entries() const { return {entries_.data(), entry_count_}; }
-  Entry* find(std::uint64_t shape_id, Algorithm algorithm);
+  [[nodiscard]] std::size_t index_of(std::uint64_t shape_id, Algorithm algorithm) const;
   Entry& add(std::uint64_t shape_id, Algorithm algorithm);
 
   Millis now_ms_ = 0;  // never runs backwards

@@ -70,7 +70,8 @@ std::uint64_t RuleTable::rank(const StateSlot& slot, Millis now_ms) const {
   return (magnitude(used) << StateSlot::kEndBits) | expiry;
 }
 
-bool RuleTable::evict(std::span<Page* const> pages, Quota quota, Millis now_ms, bool spare_none) {
+bool RuleTable::evict(std::span<Page* const> pages, Quota quota, Millis now_ms,
+                      bool evict_protected) {
   std::array<std::uint64_t, std::size_t{2} * Page::kMaxEntries> ranks;
   std::size_t total = 0;
   std::size_t unprotected = 0;
@@ -83,7 +84,7 @@ bool RuleTable::evict(std::span<Page* const> pages, Quota quota, Millis now_ms, 
       unrefused += entry_rank < kRefusedTier ? 1 : 0;
     }
   }
-  if (unrefused < quota.least && !spare_none) return false;
+  if (unrefused < quota.least && !evict_protected) return false;
   // Holds go only when too little else is left, and refusals after them.
   const std::size_t candidates = unprotected >= quota.least ? unprotected : unrefused;
   const std::size_t count = std::min(std::clamp(candidates, quota.least, quota.wanted), total);
@@ -103,17 +104,17 @@ bool RuleTable::evict(std::span<Page* const> pages, Quota quota, Millis now_ms, 
   return true;
 }
 
-bool RuleTable::thin_page(std::uint64_t position, Millis now_ms, bool spare_none) {
+bool RuleTable::thin_page(std::uint64_t position, Millis now_ms, bool evict_protected) {
   if (slots_.page_count() == 0) return false;
   const std::array pages{&slots_.page_at(position)};
   // A quarter at once spreads the cost of ranking the page over many inserts.
   return slots_.sweep(*pages[0], now_ms) != 0 ||
          evict(pages, {.least = kNewcomerSlots, .wanted = Page::kMaxEntries / 4}, now_ms,
-               spare_none);
+               evict_protected);
 }
 
-bool RuleTable::shrink(Millis now_ms, bool spare_none) {
-  if (slots_.page_count() <= 1) return thin_page(0, now_ms, spare_none);
+bool RuleTable::shrink(Millis now_ms, bool evict_protected) {
+  if (slots_.page_count() <= 1) return thin_page(0, now_ms, evict_protected);
   // The deepest page always has a buddy.
   do {
     shrink_position_ = slots_.next_position(shrink_position_);
@@ -125,7 +126,7 @@ bool RuleTable::shrink(Millis now_ms, bool spare_none) {
   const std::size_t total = pages[0]->count + pages[1]->count;
   if (total > kMergedEntries) {
     const std::size_t excess = total - kMergedEntries;
-    if (!evict(pages, {.least = excess, .wanted = excess}, now_ms, spare_none)) return false;
+    if (!evict(pages, {.least = excess, .wanted = excess}, now_ms, evict_protected)) return false;
   }
   slots_.merge(shrink_position_);
   return true;

@@ -52,11 +52,11 @@ class RuleTable {
   [[nodiscard]] Shortage write(std::uint64_t fingerprint, const State& state, Millis now_ms);
 
   // Drops the least used entries of a full page. If that would leave hardly any room, it returns
-  // false and drops nothing, or with `spare_none` goes on to protected entries.
-  bool thin_page(std::uint64_t position, Millis now_ms, bool spare_none);
+  // false and drops nothing, or with `evict_protected` goes on to protected entries.
+  bool thin_page(std::uint64_t position, Millis now_ms, bool evict_protected);
 
   // Frees memory by merging two pages, under the same terms.
-  bool shrink(Millis now_ms, bool spare_none);
+  bool shrink(Millis now_ms, bool evict_protected);
 
  private:
   using Page = Slots::Page;
@@ -67,7 +67,7 @@ class RuleTable {
   };
 
   [[nodiscard]] std::uint64_t rank(const StateSlot& slot, Millis now_ms) const;
-  bool evict(std::span<Page* const> pages, Quota quota, Millis now_ms, bool spare_none);
+  bool evict(std::span<Page* const> pages, Quota quota, Millis now_ms, bool evict_protected);
 
   MemoryBudget* budget_;
   Slots slots_;

@@ -9,6 +9,9 @@ namespace tidegate::limiter {
 //
 // A concurrency rule counts its holds in the same way, and refunds each in full when it is settled.
 struct SlidingWindow : Window {
+  static constexpr Algorithm kAlgorithm = Algorithm::kSlidingWindow;
+  static constexpr std::uint8_t kMaxSegments = State::kMaxSegments;
+
   [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
                                               Millis now_ms) {
     const Millis ends_ms = now_ms + step.window_ms;

@@ -40,8 +40,7 @@ Fault MemoryStore::read_tables(ByteReader in, bool stores_states) {
       read_state(in, algorithm, state);
       if (!stores_states || table == nullptr) continue;
       if (!write(target, state)) return Fault::kOutOfMemory;
-      StateSlot* slot = was_refused ? table->find(target.fingerprint) : nullptr;
-      if (slot != nullptr) slot->bits |= StateSlot::kRefused;
+      if (was_refused) target.mark_refused();
     }
   }
   return in.failed() ? Fault::kDamaged : Fault::kNone;

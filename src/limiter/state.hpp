@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cstdint>
 #include <span>
 
@@ -61,12 +62,32 @@ struct State {
     copy_segments(other_segments, storage.data(), head.segment_count);
   }
 
-  void append(Segment segment) { storage[head.segment_count++] = segment; }
+  void assign(const State& other) { assign(other.head, other.storage.data()); }
+
+  void append(Segment segment) {
+    assert(head.segment_count < kMaxSegments);
+    storage[head.segment_count++] = segment;
+  }
 
   void remove(std::size_t first, std::size_t count) {
+    assert(first + count <= head.segment_count);
     head.segment_count -= static_cast<std::uint8_t>(count);
     Segment* gap = storage.data() + first;
     copy_segments(gap + count, gap, head.segment_count - first);
+  }
+
+  // Moves the state to a clock that is `by_ms` ahead of its own.
+  void shift(Millis by_ms) {
+    if (head.blocked_until_ms != 0) head.blocked_until_ms += by_ms;
+    for (Segment& segment : segments()) segment.ends_ms += by_ms;
+  }
+
+  [[nodiscard]] bool is_well_formed() const {
+    const auto has_sound_count = [](const Segment& segment) {
+      return segment.count >= 0 && segment.count <= kMaxCount;
+    };
+    return head.segment_count <= kMaxSegments && std::ranges::all_of(segments(), has_sound_count) &&
+           std::ranges::is_sorted(segments(), {}, &Segment::ends_ms);
   }
 
   [[gnu::always_inline]] void age(Millis now_ms) {

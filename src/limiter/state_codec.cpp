@@ -1,6 +1,10 @@
 #include "limiter/state_codec.hpp"
 
 #include <limits>
+#include <magic_enum/magic_enum.hpp>
+#include <utility>
+
+#include "limiter/algorithms.hpp"
 
 namespace tidegate::limiter {
 
@@ -24,26 +28,25 @@ void read_state(ByteReader& in, Algorithm algorithm, State& state) {
   const auto read_into = [&in]<class Field>(Field& field) {
     field = static_cast<Field>(in.read_varint(std::numeric_limits<Field>::max()));
   };
-  const bool is_bucket = algorithm == Algorithm::kTokenBucket;
-  const bool slides =
-      algorithm == Algorithm::kSlidingWindow || algorithm == Algorithm::kConcurrency;
+  const auto [keeps_rate, max_segments] = with_algorithm(
+      algorithm, [](auto rule) { return std::pair(rule.kKeepsRate, rule.kMaxSegments); });
   StateHead& head = state.head = {};
   head.blocked_until_ms = in.read_varint(kMaxSafeInteger);
   if (head.blocked_until_ms != 0) read_into(head.is_lockout);
-  head.bucket_limit = in.read_varint(is_bucket ? kMaxSafeInteger : 0);
+  head.bucket_limit = in.read_varint(keeps_rate ? kMaxSafeInteger : 0);
   read_into(head.open_holds);
   if (head.open_holds != 0) read_into(head.generation);
-  head.segment_count = static_cast<std::uint8_t>(in.read_varint(slides ? State::kMaxSegments : 1));
+  head.segment_count = static_cast<std::uint8_t>(in.read_varint(max_segments));
   Millis previous_ms = 0;
   for (Segment& segment : state.segments()) {
     segment.ends_ms = previous_ms + in.read_varint(kMaxSafeInteger - previous_ms);
-    segment.count = in.read_varint(is_bucket ? head.bucket_limit - 1 : State::kMaxCount);
+    segment.count = in.read_varint(keeps_rate ? head.bucket_limit - 1 : State::kMaxCount);
     previous_ms = segment.ends_ms;
   }
 }
 
 Algorithm read_algorithm(ByteReader& in) {
-  return static_cast<Algorithm>(in.read_varint(static_cast<int>(Algorithm::kCalendar)));
+  return static_cast<Algorithm>(in.read_varint(magic_enum::enum_count<Algorithm>() - 1));
 }
 
 }  // namespace tidegate::limiter

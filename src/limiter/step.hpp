@@ -22,7 +22,7 @@ inline std::uint64_t shape_id(std::string_view shape) {
   return keyed_hash({}, shape) & kMaxShapeId;
 }
 
-// The values of these three enums are stored, and mirrored in bindings/js/runtime/limiter-core.ts.
+// The values of these two enums are stored, so new ones go at the end.
 enum class Algorithm : std::uint8_t {
   kSlidingWindow,
   kFixedWindow,
@@ -41,6 +41,33 @@ enum class Action : std::uint8_t {
   kReset,
   kBlock,
 };
+
+// A request asks whether a call may pass. The other actions amend a state and cannot be refused.
+constexpr bool is_request(Action action) {
+  switch (action) {
+    case Action::kConsume:
+    case Action::kReserve:
+    case Action::kReservePatiently:
+    case Action::kPeek:
+      return true;
+    case Action::kSettle:
+    case Action::kRollBack:
+    case Action::kReset:
+    case Action::kBlock:
+      return false;
+  }
+  return false;
+}
+
+constexpr bool may_charge(Action action) { return is_request(action) && action != Action::kPeek; }
+
+constexpr bool may_start_lockout(Action action) {
+  return action == Action::kConsume || action == Action::kReserve;
+}
+
+constexpr bool closes_hold(Action action) {
+  return action == Action::kSettle || action == Action::kRollBack;
+}
 
 enum class Reason : std::uint8_t { kOk, kLimited, kBlocked, kNeverFits };
 
@@ -80,7 +107,8 @@ struct Verdict {
   Units remaining = 0;
   Millis retry_after_ms = 0;  // kNever with kNeverFits
   Millis reset_ms = 0;
-  Ticket ticket;
+  Ticket ticket{};
+  Millis rollback_mark_ms = 0;  // replaces the ticket's mark in a kRollBack
 };
 
 }  // namespace tidegate::limiter

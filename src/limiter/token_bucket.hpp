@@ -10,6 +10,15 @@ namespace tidegate::limiter {
 // ticks drain each millisecond. The one segment ends when the bucket is full again, and its count
 // is the ticks by which that last millisecond overshoots.
 struct TokenBucket {
+  static constexpr Algorithm kAlgorithm = Algorithm::kTokenBucket;
+  static constexpr std::uint8_t kMaxSegments = 1;
+  static constexpr bool kKeepsRate = true;
+
+  static Millis horizon_ms(const Step& step) {
+    const Ticks full = times(step.capacity, step.window_ms);
+    return std::max(divide_up(full, std::max<Units>(step.limit, 1)), step.window_ms);
+  }
+
   static Units remaining(const State& state, const Step& step, Millis now_ms) {
     return step.capacity - divide_up(debt(state, now_ms), step.window_ms);
   }
@@ -22,7 +31,7 @@ struct TokenBucket {
   [[gnu::always_inline]] static Millis charge(State& state, const Step& step, Units units,
                                               Millis now_ms) {
     const Ticks total = debt(state, now_ms) + times(units, step.window_ms);
-    // Open holds work out what is left of them from their own rate, which a faster one falsifies.
+    // Raising the rate invalidates open reservations, because refunds assume the old rate.
     if (step.limit > state.head.bucket_limit && state.has_charges()) {
       state.head.generation = 0;
       state.head.open_holds = 0;
@@ -39,6 +48,24 @@ struct TokenBucket {
     const Ticks returned = std::min(left, times(units, step.window_ms));
     if (returned > 0) set_debt(state, debt(state, now_ms) - returned, now_ms);
   }
+
+  // Until the earlier debt has drained, the refill is not the new charge's, so a rollback must
+  // not deduct it.
+  static Millis rollback_mark(const State& state) {
+    return state.has_charges() ? state.storage[0].ends_ms - (state.storage[0].count != 0 ? 1 : 0)
+                               : 0;
+  }
+
+  // Two debts that drained side by side would refill at twice the rate. So new debt is put on top
+  // of the earlier debt here, which leaves nothing for `add` to do.
+  static void follow(State& state, const State& earlier, Millis now_ms) {
+    if (debt(earlier, now_ms) <= debt(state, now_ms)) return;
+    state.head.bucket_limit = earlier.head.bucket_limit;
+    state.head.segment_count = 0;
+    state.append(earlier.storage[0]);
+  }
+
+  static void add(State& /*state*/, const State& /*other*/) {}
 
  private:
   using Ticks = __int128;

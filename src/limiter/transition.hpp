@@ -1,25 +1,29 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <limits>
 #include <span>
+#include <utility>
 
-#include "limiter/fixed_window.hpp"
-#include "limiter/sliding_window.hpp"
-#include "limiter/token_bucket.hpp"
+#include "limiter/algorithms.hpp"
 
 // The limiter as a pure function. Every store runs `transition`; a store only orders operations.
 namespace tidegate::limiter {
-namespace detail {
 
-template <class Use>
-[[gnu::always_inline]] inline auto with_algorithm(const Step& step, Use use) {
-  if (step.algorithm == Algorithm::kTokenBucket) return use(TokenBucket{});
-  if (step.algorithm == Algorithm::kFixedWindow || step.algorithm == Algorithm::kCalendar) {
-    return use(FixedWindow{});
-  }
-  return use(SlidingWindow{});
+inline bool never_fits(const Step& step) { return step.limit == 0 || step.cost > step.capacity; }
+
+inline bool refuses(const Step& step, const Verdict& verdict) {
+  return verdict.reason != Reason::kOk && !step.dry_run;
 }
+
+// The longest that a request can affect its key. Only a block or a debt lasts longer.
+inline Millis horizon_ms(const Step& step) {
+  return std::max(step.block_ms,
+                  with_algorithm(step.algorithm, [&](auto rule) { return rule.horizon_ms(step); }));
+}
+
+namespace detail {
 
 inline Millis wait_until(Millis instant_ms, const Operation& operation) {
   return instant_ms > operation.now_ms ? instant_ms - operation.now_ms + operation.lag_ms : 0;
@@ -28,7 +32,7 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
 [[gnu::always_inline]] inline Millis charge(State& state, const Step& step, Units units,
                                             Millis now_ms) {
   if (units == 0) return 0;
-  return with_algorithm(step, [&] [[gnu::always_inline]] (auto rule) {
+  return with_algorithm(step.algorithm, [&] [[gnu::always_inline]] (auto rule) {
     return rule.charge(state, step, units, now_ms);
   });
 }
@@ -38,11 +42,12 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
                                             State& state) {
   const Millis now_ms = operation.now_ms;
   const bool is_blocked = state.head.blocked_until_ms > now_ms;
-  const Units left = with_algorithm(
-      step, [&] [[gnu::always_inline]] (auto rule) { return rule.remaining(state, step, now_ms); });
+  const Units left = with_algorithm(step.algorithm, [&] [[gnu::always_inline]] (auto rule) {
+    return rule.remaining(state, step, now_ms);
+  });
   Verdict verdict;
   verdict.remaining = is_blocked || step.limit == 0 ? 0 : std::max<Units>(left, 0);
-  if (step.limit == 0 || step.cost > step.capacity) {
+  if (never_fits(step)) {
     verdict.reason = Reason::kNeverFits;
     verdict.retry_after_ms = kNever;
     return verdict;
@@ -52,13 +57,11 @@ inline Millis wait_until(Millis instant_ms, const Operation& operation) {
   verdict.reason = is_blocked ? Reason::kBlocked : Reason::kLimited;
   Millis passes_ms = state.head.blocked_until_ms;
   if (step.cost > left) {
-    passes_ms = std::max(passes_ms, with_algorithm(step, [&](auto rule) {
+    passes_ms = std::max(passes_ms, with_algorithm(step.algorithm, [&](auto rule) {
                            return rule.fits_at(state, step, now_ms);
                          }));
   }
-  const bool may_lock =
-      operation.action == Action::kConsume || operation.action == Action::kReserve;
-  if (may_lock && !is_blocked && step.block_ms > 0) {
+  if (may_start_lockout(operation.action) && !is_blocked && step.block_ms > 0) {
     // Lasting until the call fits, the lockout cannot be restarted by retries of that call.
     passes_ms = std::max(passes_ms, now_ms + step.block_ms);
     state.head.blocked_until_ms = passes_ms;
@@ -75,7 +78,10 @@ inline constexpr auto kUncountedHolds = std::numeric_limits<std::uint16_t>::max(
 [[gnu::always_inline]] inline void admit(const Operation& operation, const Step& step, State& state,
                                          Verdict& verdict) {
   if (step.cost == 0) return;
+  const Millis rollback_mark_ms =
+      with_algorithm(step.algorithm, [&](auto rule) { return rule.rollback_mark(state); });
   verdict.ticket.mark_ms = charge(state, step, step.cost, operation.now_ms);
+  verdict.rollback_mark_ms = std::max(verdict.ticket.mark_ms, rollback_mark_ms);
   verdict.remaining -= step.cost;
   verdict.changed_state = true;
   if (operation.action == Action::kConsume) return;
@@ -91,7 +97,7 @@ inline bool settle(const Operation& operation, const Step& step, State& state) {
       state.head.open_holds != 0 && step.ticket.generation == state.head.generation;
   if (is_open) {
     if (final_cost < step.reserved) {
-      with_algorithm(step, [&](auto rule) {
+      with_algorithm(step.algorithm, [&](auto rule) {
         rule.refund(state, step, step.reserved - final_cost, operation.now_ms);
       });
     }
@@ -125,20 +131,15 @@ inline bool amend(const Operation& operation, const Step& step, State& state) {
 
 }  // namespace detail
 
-inline bool refuses(const Step& step, const Verdict& verdict) {
-  return verdict.reason != Reason::kOk && !step.dry_run;
-}
-
 // Applies one operation to the states of its rules, charging all of them or none. It is inlined so
 // that a caller with one rule of a known kind gets straight-line code.
 [[gnu::always_inline]] inline void transition(const Operation& operation,
                                               std::span<const Step> steps, std::span<State> states,
                                               std::span<Verdict> verdicts) {
-  const bool is_request = operation.action <= Action::kPeek;
-  bool admits = is_request && operation.action != Action::kPeek;
+  bool admits = may_charge(operation.action);
   for (std::size_t index = 0; index < steps.size(); ++index) {
     states[index].age(operation.now_ms);
-    if (is_request) {
+    if (is_request(operation.action)) {
       verdicts[index] = detail::judge(operation, steps[index], states[index]);
       admits = admits && !refuses(steps[index], verdicts[index]);
     } else {
@@ -151,24 +152,21 @@ inline bool refuses(const Step& step, const Verdict& verdict) {
       detail::admit(operation, steps[index], states[index], verdicts[index]);
     }
     verdicts[index].reset_ms = detail::wait_until(states[index].expiry_ms(), operation);
+    assert(states[index].is_well_formed());
+    assert(verdicts[index].remaining >= 0 && verdicts[index].retry_after_ms >= 0);
   }
 }
 
-// The rule that speaks for a decision: the refusal with the longest wait, else such a dry-run
-// refusal, else the rule that would admit the fewest more calls like this one.
-inline std::size_t deciding_rule(std::span<const Step> steps, std::span<const Verdict> verdicts) {
-  const auto severity = [&](std::size_t index) {
-    const Step& step = steps[index];
-    const Verdict& verdict = verdicts[index];
-    if (verdict.reason != Reason::kOk)
-      return std::pair(step.dry_run ? 2 : 3, verdict.retry_after_ms);
-    return std::pair(step.dry_run ? 0 : 1, -(verdict.remaining / std::max<Units>(step.cost, 1)));
-  };
-  std::size_t deciding = 0;
-  for (std::size_t index = 1; index < steps.size(); ++index) {
-    if (severity(index) > severity(deciding)) deciding = index;
+enum class Severity : std::uint8_t { kDryRunPass, kPass, kDryRunRefusal, kRefusal };
+
+// The verdict of the highest rank speaks for a decision: the refusal with the longest wait, else
+// such a dry-run refusal, else the rule that would admit the fewest more calls like this one.
+inline std::pair<Severity, std::int64_t> rank_of(const Step& step, const Verdict& verdict) {
+  if (verdict.reason != Reason::kOk) {
+    return {step.dry_run ? Severity::kDryRunRefusal : Severity::kRefusal, verdict.retry_after_ms};
   }
-  return deciding;
+  return {step.dry_run ? Severity::kDryRunPass : Severity::kPass,
+          step.cost <= 1 ? -verdict.remaining : -(verdict.remaining / step.cost)};
 }
 
 }  // namespace tidegate::limiter

@@ -1,19 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "limiter/state.hpp"
 
 namespace tidegate::limiter {
 
-// An algorithm is four pure functions of an aged state:
-//   remaining  whole units left; negative in debt
-//   fits_at    the first instant at which step.cost fits, given that it does not now
-//   charge     adds units, even past the limit, and returns the ticket's mark
-//   refund     takes back units of the charge that step.ticket names, as far as they are left
-//
-// Window holds what the algorithms that count units per segment have in common.
+// What the algorithms that count units per segment have in common. See algorithms.hpp.
 struct Window {
+  static constexpr bool kKeepsRate = false;
+
+  static Millis horizon_ms(const Step& step) { return step.window_ms; }
+
   static Units remaining(const State& state, const Step& step, Millis /*now_ms*/) {
     Units left = step.capacity;
     for (const Segment& segment : state.segments()) left -= segment.count;
@@ -40,6 +39,24 @@ struct Window {
       if (segment.count <= 0) state.remove(index, 1);
       return;
     }
+  }
+
+  static Millis rollback_mark(const State& /*state*/) { return 0; }
+
+  static void follow(State& /*state*/, const State& /*earlier*/, Millis /*now_ms*/) {}
+
+  static void add(State& state, const State& other) {
+    std::array<Segment, std::size_t{2} * State::kMaxSegments> all;
+    const auto end = std::ranges::merge(state.segments(), other.segments(), all.begin(), {},
+                                        &Segment::ends_ms, &Segment::ends_ms)
+                         .out;
+    // Segments that do not fit are counted with later ones, which forgives nothing.
+    auto first = all.begin();
+    for (; end - first > State::kMaxSegments; ++first) {
+      first[1].count = std::min(first[1].count + first[0].count, State::kMaxCount);
+    }
+    state.head.segment_count = 0;
+    for (; first != end; ++first) state.append(*first);
   }
 
  protected:

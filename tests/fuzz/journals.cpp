@@ -12,11 +12,10 @@ void fuzz(std::string_view input) {
   static const auto journal = std::make_unique<Journal>();
   // A sound start, which mutation would take long to find.
   for (const std::string_view start : {"", ";5,AAABAABkBQAB*3#a;9,AQABAgBkBQA"}) {
-    ByteWriter verdicts;
-    if (journal->replay(std::string(start).append(input), "a", verdicts) != Fault::kNone) continue;
+    if (journal->replay(std::string(start).append(input)) != Fault::kNone) continue;
     ByteWriter first;
     journal->write_checkpoint(first);
-    expect(journal->replay(first.view(), "a", verdicts) == Fault::kNone);
+    expect(journal->replay(first.view()) == Fault::kNone);
     ByteWriter second;
     journal->write_checkpoint(second);
     expect(first.view() == second.view());

@@ -83,10 +83,11 @@ TEST_CASE("The memory store and a journal give the same verdicts, across checkpo
     ByteWriter out;
     journal->write_call_text(out, call);
     const std::string id = std::to_string(now_ms);
+    static Verdict actual;
+    const auto keep = [](const Call& /*call*/, std::span<const Verdict> made) { actual = made[0]; };
+    REQUIRE(journal->replay(text) == Fault::kNone);
+    REQUIRE(journal->apply(now_ms, out.view(), id, keep) == Fault::kNone);
     text.append(id).append(",").append(out.view()).append("#").append(id).append(";");
-    out.reset();
-    REQUIRE(journal->replay(text, id, out) == Fault::kNone);
-    const auto actual = load_little_endian<Verdict>(out.data());
     REQUIRE(std::tuple(actual.reason, actual.remaining, actual.retry_after_ms, actual.reset_ms) ==
             std::tuple(expected.reason, expected.remaining, expected.retry_after_ms,
                        expected.reset_ms));

@@ -48,7 +48,8 @@ test('a decision is one round trip, and leaves only digests that expire', async 
   for (const key of keys) {
     const value = await client.get(key);
     assert.doesNotMatch(key + value, /secret/);
-    assert.ok(value.length < 400 && (await client.pttl(key)) > 59_000, `${key} ${value}`);
+    const leastMs = key.includes('lane:') ? 0 : 59_000;
+    assert.ok(value.length < 400 && (await client.pttl(key)) > leastMs, `${key} ${value}`);
   }
 });
 

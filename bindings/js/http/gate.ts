@@ -8,8 +8,8 @@ import type {
   Reservation,
   StoreOption,
 } from '../limiter/types.js';
+import { Standing } from '../runtime/constants.js';
 import { logHookFailure, type MaybePromise, then } from '../runtime/maybe-async.js';
-import { Standing } from '../runtime/net-core.js';
 import { checkNames, mustBe, optional } from '../runtime/options.js';
 import { detectPlatform } from '../runtime/platform.js';
 import {

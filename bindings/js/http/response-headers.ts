@@ -15,7 +15,7 @@ interface Addition {
   readonly earlier: Addition | undefined;
 }
 
-const ADDITION = /* @__PURE__ */ Symbol.for(`tidegate@${PACKAGE_VERSION}/addition`);
+const ADDITION = /* @__PURE__ */ Symbol.for(`tidegate@${BUILD_ID}/addition`);
 type Marked = Response & { [ADDITION]?: Addition };
 
 let turns: { count: number } | undefined;

@@ -1,6 +1,7 @@
+import { Layout } from '../runtime/constants.js';
 import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
 import { bytesOf, mustBe } from '../runtime/options.js';
-import { MAX_BYTES_PER_CHAR, TEXT_BYTES, writeUtf8 } from '../runtime/wasm.js';
+import { MAX_BYTES_PER_CHAR, writeUtf8 } from '../runtime/wasm.js';
 import { ReplyError } from './reply.js';
 
 export type Argument = string | number | bigint | Uint8Array;
@@ -40,7 +41,7 @@ function writeInto(target: Uint8Array, args: readonly unknown[]): boolean {
 
 /** Lays out arguments as bindings/wasm/keyspace.cpp reads them, and returns their address. */
 export function writeArguments(wasm: KeyspaceWasm, args: readonly unknown[]): number {
-  const fits = args.length * LENGTH_BYTES < TEXT_BYTES && writeInto(wasm.text, args);
+  const fits = args.length * LENGTH_BYTES < Layout.TextBytes && writeInto(wasm.text, args);
   return fits ? wasm.textAddress : writeLargeArguments(wasm, args);
 }
 

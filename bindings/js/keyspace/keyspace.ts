@@ -1,3 +1,4 @@
+import { Eviction } from '../runtime/constants.js';
 import {
   bytesOf,
   checkNames,
@@ -12,15 +13,19 @@ import { type CommandHelp, commandTable, installCommands } from './command-table
 import type { Commands } from './commands.js';
 import { Session } from './session.js';
 
-/** In the order of `Eviction` in src/keyspace/database.hpp. */
-const EVICTIONS = ['none', 'lru', 'ttl'] as const;
+const EVICTIONS = {
+  none: Eviction.None,
+  lru: Eviction.LeastRecentlyUsed,
+  ttl: Eviction.SoonestExpiry,
+};
+type EvictionName = 'none' | 'lru' | 'ttl';
 
 export interface KeyspaceOptions extends InstanceOptions {
   /**
    * What a write does at `maxMemory`: fail with Redis's OOM error (the default), or evict the least
    * recently used keys, or evict the keys that expire soonest.
    */
-  eviction?: (typeof EVICTIONS)[number];
+  eviction?: EvictionName;
 }
 
 export interface KeyspaceStats {
@@ -44,8 +49,12 @@ export class Keyspace extends WithCommands {
   constructor(options: KeyspaceOptions = {}) {
     super();
     checkNames(options, [...INSTANCE_OPTIONS, 'eviction']);
-    const eviction = oneOf('eviction', options.eviction ?? 'none', EVICTIONS);
-    this.session = new Session(instanceSettings(options), EVICTIONS.indexOf(eviction));
+    const eviction = oneOf(
+      'eviction',
+      options.eviction ?? 'none',
+      Object.keys(EVICTIONS) as EvictionName[],
+    );
+    this.session = new Session(instanceSettings(options), EVICTIONS[eviction]);
     if (hasMethods) return;
     installCommands(CommandQueue.prototype, CommandQueue.invoke);
     installCommands(

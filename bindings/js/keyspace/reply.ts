@@ -1,3 +1,4 @@
+import { Layout, ReplyKind } from '../runtime/constants.js';
 import { allocated } from '../runtime/faults.js';
 import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
 import { decoder } from '../runtime/wasm.js';
@@ -18,18 +19,7 @@ export class ReplyError extends Error {
   }
 }
 
-/** Mirrors `Reply` in src/keyspace/reply.hpp. */
-enum Kind {
-  Nil,
-  Ok,
-  Integer,
-  Text,
-  Error,
-  Array,
-}
-const TOKEN_WORDS = 4;
-
-const kindAt = (words: Int32Array, at: number): Kind => words[at + 2] & 0xff;
+const kindAt = (words: Int32Array, at: number): ReplyKind => words[at + 2] & 0xff;
 
 function integerAt(words: Int32Array, at: number): number | bigint {
   const low = words[at];
@@ -49,15 +39,15 @@ export function readReply(
   const { words } = wasm;
   const at = allocated(address) >> 2;
   switch (kindAt(words, at)) {
-    case Kind.Nil:
+    case ReplyKind.Nil:
       return null;
-    case Kind.Ok:
+    case ReplyKind.Ok:
       return isBinary ? Uint8Array.of(79, 75) : 'OK';
-    case Kind.Integer:
+    case ReplyKind.Integer:
       return integerAt(words, at);
-    case Kind.Text:
+    case ReplyKind.Text:
       return isBinary ? allText(wasm).slice() : decoder.decode(allText(wasm));
-    case Kind.Error:
+    case ReplyKind.Error:
       return new ReplyError(decoder.decode(allText(wasm)));
     default: {
       const reader = new ArrayReader(words, at, allText(wasm), isBinary);
@@ -112,10 +102,11 @@ class ArrayReader {
 
   private next(isBinary: boolean): unknown {
     const { words, cuttable } = this;
-    this.at += TOKEN_WORDS;
+    this.at += Layout.ReplyTokenWords;
     const kind = kindAt(words, this.at);
-    if (kind === Kind.Array) return this.array();
-    if (kind !== Kind.Text) return kind === Kind.Integer ? integerAt(words, this.at) : null;
+    if (kind === ReplyKind.Array) return this.array();
+    if (kind !== ReplyKind.Text)
+      return kind === ReplyKind.Integer ? integerAt(words, this.at) : null;
     const start = this.offset;
     this.offset += words[this.at];
     if (cuttable !== undefined) return cuttable.slice(start, this.offset);

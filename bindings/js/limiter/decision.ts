@@ -1,38 +1,44 @@
-import { Outcome } from '../runtime/limiter-core.js';
+import { REASON_NAMES, Reason } from '../runtime/constants.js';
 import type { Rule } from './rules.js';
 import type { Step } from './step.js';
-import type { Decision, Reason } from './types.js';
-
-/** In the order of `Outcome`. */
-const REASONS: readonly Reason[] = ['ok', 'limited', 'blocked', 'never-fits'];
+import type { Decision } from './types.js';
+import type { Verdict } from './verdict.js';
 
 export function decisionOf(
   rule: Rule,
   limit: number,
-  outcome: Outcome,
+  reason: Reason,
   remaining: number,
   retryAfterMs: number,
   resetMs: number,
 ): Decision {
-  const allowed = outcome === Outcome.Ok || rule.dryRun;
+  const allowed = reason === Reason.Ok || rule.dryRun;
   return {
     allowed,
-    reason: REASONS[outcome],
+    reason: REASON_NAMES[reason],
     rule: rule.name,
     limit,
     remaining,
-    retryAfterMs: allowed ? 0 : outcome === Outcome.NeverFits ? null : retryAfterMs,
+    retryAfterMs: allowed ? 0 : reason === Reason.NeverFits ? null : retryAfterMs,
     resetMs,
     degraded: false,
   };
 }
 
-const statusOf = (step: Step) =>
-  decisionOf(step.rule, step.limit, step.outcome, step.remaining, step.retryAfterMs, step.resetMs);
+const statusOf = ({ step, reason, remaining, retryAfterMs, resetMs }: Verdict) =>
+  decisionOf(step.rule, step.limit, reason, remaining, retryAfterMs, resetMs);
 
-export function decide(steps: readonly Step[], decidingIndex: number): Decision {
-  const decision = statusOf(steps[decidingIndex]);
-  if (steps.length > 1) decision.rules = steps.map(statusOf);
+/** The verdict of the highest rank speaks for all. They must be in the order of their rules. */
+export function decide(verdicts: readonly Verdict[]): Decision {
+  if (verdicts.length === 1) return statusOf(verdicts[0]);
+  let deciding = verdicts[0];
+  for (const verdict of verdicts) {
+    if ((verdict.severity - deciding.severity || verdict.urgency - deciding.urgency) > 0) {
+      deciding = verdict;
+    }
+  }
+  const decision = statusOf(deciding);
+  decision.rules = verdicts.map(statusOf);
   return decision;
 }
 

@@ -1,4 +1,4 @@
-import { Action, Algorithm, Outcome } from '../runtime/limiter-core.js';
+import { Action, Algorithm, Max, Reason } from '../runtime/constants.js';
 import { type MaybePromise, notify, then } from '../runtime/maybe-async.js';
 import {
   bytesOf,
@@ -11,10 +11,10 @@ import {
 } from '../runtime/options.js';
 import { CALL_OPTIONS, CallParser, keyText } from './call.js';
 import { parseDuration } from './duration.js';
-import { disposedError, MemoryEngine } from './memory-engine.js';
+import { type Costs, disposedError, type Engine, openStore, STORE_OPTIONS } from './engine.js';
+import { MemoryEngine } from './memory-engine.js';
 import { parseRules, policyOf, RULE_OPTIONS, type Rule } from './rules.js';
-import { SharedEngine, STORE_OPTIONS, storeSettings } from './shared-engine.js';
-import type { Step } from './step.js';
+import { isAlwaysRefused, Step } from './step.js';
 import { Tally } from './tally.js';
 import type {
   CallOptions,
@@ -28,6 +28,7 @@ import type {
   StoreOption,
   WaitOptions,
 } from './types.js';
+import type { Verdict } from './verdict.js';
 import { WaitQueue } from './wait-queue.js';
 
 export const LIMITER_OPTIONS = [
@@ -43,6 +44,8 @@ const WAIT_OPTIONS = [...CALL_OPTIONS, 'signal', 'timeout'];
 /** A page of the table, and room for some states that do not fit its slots. */
 const LEAST_BYTES_PER_RULE = 16_384;
 
+const NO_COSTS: Costs = Array(Max.Rules).fill(0);
+
 type Key = Keys<string>;
 
 class RuleLimiter {
@@ -50,7 +53,7 @@ class RuleLimiter {
   readonly store: StoreOption;
   private readonly parser: CallParser;
   private readonly memory: MemoryEngine;
-  private readonly engine: MemoryEngine | SharedEngine;
+  private readonly engine: Engine;
   private readonly tally: Tally;
   private readonly queue: WaitQueue;
   private readonly onDecision: ((decision: Decision, key: Key) => void) | undefined;
@@ -65,12 +68,12 @@ class RuleLimiter {
     const rules = parseRules({ ...options });
     const settings = instanceSettings(options);
     wholeNumber('maxMemory', settings.maxMemoryBytes, rules.length * LEAST_BYTES_PER_RULE);
-    const shared = storeSettings(options);
+    const shared = openStore(options, rules, settings);
     this.policies = rules.map(policyOf);
     this.store = options.store;
     this.parser = new CallParser(rules);
     this.memory = new MemoryEngine(rules, settings);
-    this.engine = shared ? new SharedEngine(rules, shared, this.memory) : this.memory;
+    this.engine = shared ?? this.memory;
     this.tally = new Tally(rules);
     this.onDecision = optional('onDecision', options.onDecision, 'function');
     this.maxMemoryBytes = settings.maxMemoryBytes;
@@ -103,18 +106,19 @@ class RuleLimiter {
       throw new TypeError('consume cannot release a concurrency hold: use reserve, then settle');
     }
     const steps = this.stepsOf(key, options, CALL_OPTIONS);
-    const decision = this.engine.request(Action.Consume, steps);
-    return then(decision, (made) => this.report(made, key));
+    return this.engine.request(Action.Consume, steps, (decision) => this.report(decision, key));
   }
 
   reserve(key: Key, options?: CallOptions<string>): MaybePromise<Reservation> {
     const steps = this.stepsOf(key, options, CALL_OPTIONS);
-    const decision = this.engine.request(Action.Reserve, steps);
-    return then(decision, (made) => this.report(this.holdOf(made, steps), key));
+    return this.engine.request(Action.Reserve, steps, (decision, verdicts) =>
+      this.report(this.holdOf(decision, verdicts), key),
+    );
   }
 
   peek(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
-    return this.engine.request(Action.Peek, this.stepsOf(key, options, CALL_OPTIONS));
+    const steps = this.stepsOf(key, options, CALL_OPTIONS);
+    return this.engine.request(Action.Peek, steps, (decision) => decision);
   }
 
   async wait(key: Key, options?: WaitOptions<string>): Promise<Reservation> {
@@ -124,12 +128,16 @@ class RuleLimiter {
       throw mustBe('signal', 'an AbortSignal', signal);
     }
     const timeoutMs = timeout === undefined ? undefined : parseDuration('timeout', timeout, 0);
-    const ask = (action: Action) => this.engine.request(action, this.alive(steps));
-    const attempt = () => then(ask(Action.ReservePatiently), (made) => this.holdOf(made, steps));
+    const attempt = () =>
+      this.engine.request(Action.ReservePatiently, this.alive(steps), (decision, verdicts) =>
+        this.holdOf(decision, verdicts),
+      );
     const giveUp = (aheadMs: number) =>
-      then(ask(Action.Peek), (made) => this.holdOf(behindOthers(made, aheadMs), steps));
+      this.engine.request(Action.Peek, this.alive(steps), (decision) =>
+        this.holdOf(behindOthers(decision, aheadMs), []),
+      );
     // A call that can never fit has no reason to stand in line.
-    const reservation = steps.some(neverFits)
+    const reservation = steps.some(isAlwaysRefused)
       ? attempt()
       : this.queue.join({ steps, signal, timeoutMs, attempt, giveUp });
     return this.report(await reservation, key);
@@ -142,13 +150,14 @@ class RuleLimiter {
 
   block(key: Key, duration: string): MaybePromise<void> {
     const blockMs = parseDuration('duration', duration);
-    const steps = this.alive(this.parser.selection(key));
-    for (const step of steps) step.blockMs = blockMs;
+    const steps = this.alive(this.parser.selection(key)).map(
+      ({ rule, key: text }) => new Step(rule, text, 0, rule.limit, blockMs),
+    );
     return this.engine.amend(Action.Block, steps);
   }
 
   stats(): LimiterStats {
-    const { memoryBytes, tables } = this.memory.measure();
+    const { memoryBytes, tables } = this.engine.measure();
     const { maxMemoryBytes } = this;
     return { ...this.tally.summary(tables), waiting: this.queue.size, memoryBytes, maxMemoryBytes };
   }
@@ -164,7 +173,7 @@ class RuleLimiter {
 
   dispose(): void {
     this.isDisposed = true;
-    this.memory.dispose();
+    this.engine.dispose();
     this.queue.wakeAll(disposedError());
   }
 
@@ -194,38 +203,36 @@ class RuleLimiter {
   }
 
   private wakeAfter(done: MaybePromise<void>, steps: readonly Step[]): MaybePromise<void> {
-    if (this.queue.isQuiet && done === undefined) return;
     return then(done, () => this.queue.wake(steps));
   }
 
-  private holdOf(decision: Decision, steps: readonly Step[]): Reservation {
-    let isOpen = decision.allowed && decision.reason !== 'store-failure';
-    // A dry-run rule that would have refused was not charged.
-    const charged = decision.reason === 'ok' ? steps : steps.filter(isCharged);
-    // A hold is settled where it was made.
-    const engine = decision.degraded ? this.memory : this.engine;
-    const close = (costs: readonly (number | undefined)[] | undefined, isCancelled: boolean) => {
-      const settled = (isOpen ? charged : []).map((step) =>
-        step.settledAt(isCancelled ? 0 : (costs?.[step.rule.index] ?? step.cost)),
-      );
-      const hasWork = settled.length > 0 && !(this.isDisposed && engine === this.memory);
-      const done = hasWork
-        ? this.wakeAfter(engine.amend(Action.Settle, settled), steps)
-        : undefined;
+  private holdOf(decision: Decision, verdicts: readonly Verdict[]): Reservation {
+    let isOpen = decision.allowed;
+    const close = (costs: Costs) => {
+      const done = isOpen ? this.settle(verdicts, costs) : undefined;
       isOpen = false;
       return this.engine === this.memory ? done : Promise.resolve(done);
     };
     const reservation = decision as Reservation;
-    reservation.settle = (cost) => close(this.parser.amounts('cost', cost), false);
-    reservation.cancel = () => close(undefined, true);
+    reservation.settle = (cost) => close(this.parser.amounts('cost', cost));
+    reservation.cancel = () => close(NO_COSTS);
     return reservation;
+  }
+
+  private settle(verdicts: readonly Verdict[], costs: Costs): MaybePromise<void> {
+    // A dry-run rule that would have refused was not charged.
+    const charges = verdicts.every(isCharged) ? verdicts : verdicts.filter(isCharged);
+    if (charges.length === 0) return;
+    const done = this.engine.settle(charges, costs);
+    if (this.queue.isQuiet && done === undefined) return;
+    return this.wakeAfter(
+      done,
+      verdicts.map(({ step }) => step),
+    );
   }
 }
 
-const isCharged = (step: Step) => step.outcome === Outcome.Ok;
-
-const neverFits = ({ rule, cost, limit }: Step) =>
-  !rule.dryRun && (limit === 0 || cost > (rule.burst ?? limit));
+const isCharged = (verdict: Verdict) => verdict.reason === Reason.Ok;
 
 /** A call that would fit is still refused while others are ahead of it. */
 function behindOthers(decision: Decision, aheadMs: number): Decision {

@@ -1,26 +1,28 @@
+import { Action, HeadField, Layout, VerdictField } from '../runtime/constants.js';
 import { allocated, checked } from '../runtime/faults.js';
 import { type Lease, lease } from '../runtime/lifetime.js';
 import {
-  type Action,
   type ConsumeFunction,
-  fieldsOf,
   type LimiterWasm,
   limiterWasm,
-  StepField,
   shapeId,
-  VerdictField,
   writeKey,
 } from '../runtime/limiter-core.js';
 import { type InstanceSettings, readClock } from '../runtime/options.js';
 import { wholeAt } from '../runtime/wasm.js';
 import { decide, decisionOf } from './decision.js';
+import {
+  type Conclude,
+  type Costs,
+  disposedError,
+  type Engine,
+  type MemoryUse,
+  tooManyRulesError,
+} from './engine.js';
 import type { Rule } from './rules.js';
-import { Step } from './step.js';
+import { Step, writeStep, writeSteps } from './step.js';
 import type { Decision } from './types.js';
-
-const FIRST_VERDICT = 1 + StepField.Verdict;
-
-export const disposedError = () => new Error('This limiter has been disposed');
+import { readVerdicts, settlementsOf, type Verdict } from './verdict.js';
 
 function leaseStore(owner: object, { name, maxMemoryBytes }: InstanceSettings): Lease {
   const wasm = limiterWasm();
@@ -32,7 +34,7 @@ function leaseStore(owner: object, { name, maxMemoryBytes }: InstanceSettings): 
 }
 
 /** Decides in this process. It opens at first use, as a Worker's module scope has no entropy. */
-export class MemoryEngine {
+export class MemoryEngine implements Engine {
   private wasm!: LimiterWasm;
   private store = 0;
   private tables: number[] = [];
@@ -56,22 +58,22 @@ export class MemoryEngine {
     const { wasm, consume } = this;
     const keyBytes = writeKey(wasm, key, 0);
     const result = consume(shortcut, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
-    const outcome = checked(wasm.refresh(result));
+    const reason = checked(wasm.refresh(result));
     const { numbers } = wasm;
     return decisionOf(
       rule,
       limit,
-      outcome,
-      wholeAt(numbers, FIRST_VERDICT + VerdictField.Remaining),
-      wholeAt(numbers, FIRST_VERDICT + VerdictField.RetryAfterMs),
-      wholeAt(numbers, FIRST_VERDICT + VerdictField.ResetMs),
+      reason,
+      wholeAt(numbers, Layout.VerdictsAt + VerdictField.Remaining),
+      wholeAt(numbers, Layout.VerdictsAt + VerdictField.RetryAfterMs),
+      wholeAt(numbers, Layout.VerdictsAt + VerdictField.ResetMs),
     );
   }
 
   private prepareShortcut(rule: Rule): number {
     if (this.store === 0) this.open();
     const { wasm, store } = this;
-    new Step(rule, '', 1, rule.limit).write(wasm.numbers, 0, this.tables[0], 0);
+    writeStep(wasm.numbers, 0, new Step(rule, '', 1, rule.limit), this.tables[0], 0);
     const create = () => allocated(wasm.refresh(wasm.exports.createShortcut(store)));
     const held = lease(this, undefined, create, wasm.exports.destroyShortcut);
     this.leases.push(held);
@@ -80,35 +82,28 @@ export class MemoryEngine {
     return held.address;
   }
 
-  request(action: Action, steps: readonly Step[]): Decision {
-    const decidingIndex = this.apply(action, steps);
-    for (let index = 0; index < steps.length; index++) {
-      steps[index].readVerdict(this.wasm.numbers, fieldsOf(index) + StepField.Verdict);
-    }
-    return decide(steps, decidingIndex);
+  request<Result>(action: Action, steps: readonly Step[], conclude: Conclude<Result>): Result {
+    this.apply(action, steps);
+    const verdicts = readVerdicts(steps, this.wasm.numbers, Layout.VerdictsAt, false);
+    return conclude(decide(verdicts), verdicts);
+  }
+
+  settle(charges: readonly Verdict[], costs: Costs): void {
+    if (!this.isDisposed) this.apply(Action.Settle, settlementsOf(charges, costs));
   }
 
   amend(action: Action, steps: readonly Step[]): void {
     this.apply(action, steps);
   }
 
-  private apply(action: Action, steps: readonly Step[]): number {
+  private apply(action: Action, steps: readonly Step[]): void {
     const nowMs = this.begin();
     const { wasm } = this;
-    const { numbers } = wasm;
-    let keyEnd = 0;
-    for (let index = 0; index < steps.length; index++) {
-      const step = steps[index];
-      if (index === 0 || step.key !== steps[index - 1].key) {
-        keyEnd = writeKey(wasm, step.key, keyEnd);
-      }
-      step.write(numbers, index, this.tables[step.rule.index], nowMs);
-      numbers[fieldsOf(index) + StepField.KeyEnd] = keyEnd;
-    }
-    return checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
+    writeSteps(wasm, steps, this.tables, nowMs, 0);
+    checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
   }
 
-  measure(): { memoryBytes: number; tables: { keys: number; evictions: number }[] } {
+  measure(): MemoryUse {
     this.begin();
     const { exports } = this.wasm;
     return {
@@ -141,7 +136,7 @@ export class MemoryEngine {
   private begin(): number {
     const nowMs = readClock(this.clock);
     if (this.store === 0) this.open();
-    this.wasm.numbers[0] = nowMs;
+    this.wasm.numbers[HeadField.ClockMs] = nowMs;
     return nowMs;
   }
 
@@ -154,7 +149,7 @@ export class MemoryEngine {
     this.tables = this.rules.map((rule) => {
       const table = wasm.refresh(wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm));
       if (table !== 0) return table;
-      throw new RangeError('Out of memory, or more than 128 different rules under one name');
+      throw tooManyRulesError();
     });
     wasm.refresh(wasm.exports.setMaxBytes(store, this.settings.maxMemoryBytes));
     this.store = store;

@@ -1,4 +1,4 @@
-import { Algorithm, MAX_RULES } from '../runtime/limiter-core.js';
+import { ALGORITHM_NAMES, Algorithm, Max } from '../runtime/constants.js';
 import { checkNames, isRecord, mustBe, oneOf, optional, wholeNumber } from '../runtime/options.js';
 import { Calendar, PERIODS } from './calendar.js';
 import { DAY_MS, parseDuration } from './duration.js';
@@ -15,8 +15,8 @@ export const RULE_OPTIONS = [
   'dryRun',
 ];
 
-/** In the order of `Algorithm`. */
-const ALGORITHMS = ['sliding-window', 'fixed-window', 'token-bucket', 'concurrency'] as const;
+/** A calendar rule has an option of its own. */
+const ALGORITHM_CHOICES = ALGORITHM_NAMES.filter((name) => name !== 'calendar');
 const NOMINAL_DAYS = { day: 1, week: 7, month: 30 };
 const MAX_NAME_LENGTH = 256;
 
@@ -50,14 +50,14 @@ function parseRule(name: string, index: number, options: Record<string, unknown>
   const kind = oneOf(
     `${path}algorithm`,
     algorithm ?? (calendar === undefined ? 'sliding-window' : 'fixed-window'),
-    ALGORITHMS,
+    ALGORITHM_CHOICES,
   );
   if (kind !== 'token-bucket') refuse('burst', burst, "unless algorithm is 'token-bucket'");
   if (calendar === undefined) {
     refuse('timeZone', timeZone, 'unless calendar is given');
     const windowMs = parseDuration(`${path}window`, window);
     const shape = `${name}|${kind}|${windowMs}`;
-    return { ...common, algorithm: ALGORITHMS.indexOf(kind), windowMs, calendar, shape };
+    return { ...common, algorithm: ALGORITHM_NAMES.indexOf(kind), windowMs, calendar, shape };
   }
   refuse('window', window, 'when calendar is given');
   if (kind !== 'fixed-window') refuse('algorithm', algorithm, 'when calendar is given');
@@ -80,7 +80,7 @@ export function parseRules(options: Record<string, unknown>): Rule[] {
   const stray = RULE_OPTIONS.find((option) => options[option] !== undefined);
   if (stray) throw mustBe(stray, 'given inside each of the rules', options[stray]);
   const entries = Object.entries(rules);
-  wholeNumber('The number of rules', entries.length, 1, MAX_RULES);
+  wholeNumber('The number of rules', entries.length, 1, Max.Rules);
   return entries.map(([name, rule], index) => {
     wholeNumber("The length of a rule's name", name.length, 1, MAX_NAME_LENGTH);
     checkNames(rule, RULE_OPTIONS, `rules.${name} option`);
@@ -89,7 +89,6 @@ export function parseRules(options: Record<string, unknown>): Rule[] {
 }
 
 export function policyOf({ name, algorithm, limit, windowMs, calendar }: Rule): Policy {
-  return calendar
-    ? { name, algorithm: 'calendar', limit, windowMs: NOMINAL_DAYS[calendar.period] * DAY_MS }
-    : { name, algorithm: ALGORITHMS[algorithm as 0], limit, windowMs };
+  const nominalMs = calendar ? NOMINAL_DAYS[calendar.period] * DAY_MS : windowMs;
+  return { name, algorithm: ALGORITHM_NAMES[algorithm], limit, windowMs: nominalMs };
 }

@@ -1,83 +1,100 @@
-import { fieldsOf, Outcome, StepField, VerdictField } from '../runtime/limiter-core.js';
-import { wholeAt } from '../runtime/wasm.js';
+import { Layout, StepField } from '../runtime/constants.js';
+import { type LimiterWasm, limiterWasm, writeKey } from '../runtime/limiter-core.js';
 import type { Rule } from './rules.js';
 
-/** One rule's part in a call: what is asked, and then the verdict. */
+/** What a call asks of one rule. It never changes; the answer is a `Verdict`. */
 export class Step {
   // Declared without initialisers, so that each field is written once, with its final type.
   declare readonly rule: Rule;
   declare readonly key: string;
+  declare readonly cost: number;
   declare readonly limit: number;
-  declare cost: number;
-  declare blockMs: number;
-  declare reserved: number;
-  declare outcome: Outcome;
-  declare remaining: number;
-  declare retryAfterMs: number;
-  declare resetMs: number;
-  declare markMs: number;
-  declare generation: number;
+  declare readonly blockMs: number;
+  /** For a settlement or a rollback, the charge that it corrects. */
+  declare readonly ticket: Ticket | undefined;
 
-  constructor(rule: Rule, key: string, cost: number, limit: number) {
+  constructor(
+    rule: Rule,
+    key: string,
+    cost: number,
+    limit: number,
+    blockMs = rule.blockMs,
+    ticket?: Ticket,
+  ) {
     this.rule = rule;
     this.key = key;
-    this.limit = limit;
     this.cost = cost;
-    this.blockMs = rule.blockMs;
-    this.reserved = 0;
-    this.outcome = Outcome.Ok;
-    this.remaining = 0;
-    this.retryAfterMs = 0;
-    this.resetMs = 0;
-    this.markMs = 0;
-    this.generation = 0;
-  }
-
-  get refuses(): boolean {
-    return this.outcome !== Outcome.Ok && !this.rule.dryRun;
-  }
-
-  /** For a rule that was not asked, as another had already refused. */
-  assumeUnused(): void {
-    this.outcome = Outcome.Ok;
-    this.remaining = this.limit;
-    this.retryAfterMs = 0;
-    this.resetMs = 0;
-  }
-
-  /** A step that corrects this one's charge to `cost`. */
-  settledAt(cost: number): Step {
-    const step = new Step(this.rule, this.key, cost, this.limit);
-    step.reserved = this.cost;
-    step.markMs = this.markMs;
-    step.generation = this.generation;
-    return step;
-  }
-
-  write(numbers: Float64Array, index: number, place: number, nowMs: number): void {
-    const at = fieldsOf(index);
-    const { rule } = this;
-    numbers[at + StepField.Place] = place;
-    numbers[at + StepField.Algorithm] = rule.algorithm;
-    numbers[at + StepField.DryRun] = rule.dryRun ? 1 : 0;
-    numbers[at + StepField.WindowMs] = rule.windowMs;
-    numbers[at + StepField.Limit] = this.limit;
-    numbers[at + StepField.Capacity] = rule.burst ?? this.limit;
-    numbers[at + StepField.Cost] = this.cost;
-    numbers[at + StepField.BlockMs] = this.blockMs;
-    numbers[at + StepField.Reserved] = this.reserved;
-    numbers[at + StepField.Verdict + VerdictField.MarkMs] = this.markMs;
-    numbers[at + StepField.Verdict + VerdictField.Generation] = this.generation;
-    if (rule.calendar)
-      numbers.set(rule.calendar.boundariesAround(nowMs), at + StepField.BoundariesMs);
-  }
-
-  readVerdict(numbers: Float64Array, at: number): void {
-    this.outcome = numbers[at + VerdictField.Outcome] | 0;
-    this.remaining = wholeAt(numbers, at + VerdictField.Remaining);
-    this.retryAfterMs = wholeAt(numbers, at + VerdictField.RetryAfterMs);
-    this.resetMs = wholeAt(numbers, at + VerdictField.ResetMs);
-    this.markMs = numbers[at + VerdictField.MarkMs];
-    this.generation = numbers[at + VerdictField.Generation];
+    this.limit = limit;
+    this.blockMs = blockMs;
+    this.ticket = ticket;
   }
 }
+
+/** What finds a charge again in its key's state. */
+export interface Ticket {
+  /** The step that was charged. */
+  readonly step: Step;
+  readonly markMs: number;
+  readonly generation: number;
+}
+
+const fieldsOf = (index: number): number => Layout.StepsAt + index * StepField.Count;
+
+/** A calendar's boundaries are those around `dateMs`, moved by `shiftMs` to the state's clock. */
+export function writeStep(
+  numbers: Float64Array,
+  index: number,
+  step: Step,
+  place: number,
+  dateMs: number,
+  shiftMs = 0,
+): void {
+  const at = fieldsOf(index);
+  const { rule, ticket } = step;
+  numbers[at + StepField.Place] = place;
+  numbers[at + StepField.Algorithm] = rule.algorithm;
+  numbers[at + StepField.DryRun] = rule.dryRun ? 1 : 0;
+  numbers[at + StepField.WindowMs] = rule.windowMs;
+  numbers[at + StepField.Limit] = step.limit;
+  numbers[at + StepField.Capacity] = rule.burst ?? step.limit;
+  numbers[at + StepField.Cost] = step.cost;
+  numbers[at + StepField.BlockMs] = step.blockMs;
+  numbers[at + StepField.Reserved] = ticket === undefined ? 0 : ticket.step.cost;
+  numbers[at + StepField.MarkMs] = ticket === undefined ? 0 : ticket.markMs;
+  numbers[at + StepField.Generation] = ticket === undefined ? 0 : ticket.generation;
+  if (rule.calendar === undefined) return;
+  for (const [offset, boundaryMs] of rule.calendar.boundariesAround(dateMs).entries()) {
+    numbers[at + StepField.BoundariesMs + offset] = boundaryMs + shiftMs;
+  }
+}
+
+/** Writes steps together with their keys. `places` goes by the index of the rule. */
+export function writeSteps(
+  wasm: LimiterWasm,
+  steps: readonly Step[],
+  places: readonly number[],
+  dateMs: number,
+  shiftMs: number,
+): void {
+  const { numbers } = wasm;
+  let keyEnd = 0;
+  for (let index = 0; index < steps.length; index++) {
+    const step = steps[index];
+    if (index === 0 || step.key !== steps[index - 1].key) keyEnd = writeKey(wasm, step.key, keyEnd);
+    writeStep(numbers, index, step, places[step.rule.index], dateMs, shiftMs);
+    numbers[fieldsOf(index) + StepField.KeyEnd] = keyEnd;
+  }
+}
+
+function askAbout(step: Step, question: 'isAlwaysRefused' | 'horizonMs'): number {
+  const wasm = limiterWasm();
+  writeStep(wasm.numbers, 0, step, 0, Date.now());
+  return wasm.exports[question]();
+}
+
+/** Whether no wait is long enough for this step. */
+export const isAlwaysRefused = (step: Step): boolean => askAbout(step, 'isAlwaysRefused') !== 0;
+
+/** The longest that a request under this rule can affect its key. */
+export const horizonMs = (rule: Rule): number =>
+  askAbout(new Step(rule, '', 0, rule.limit), 'horizonMs');

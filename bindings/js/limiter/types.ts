@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { InstanceOptions } from '../runtime/options.js';
-import type { Store } from '../stores/store.js';
 import type { Duration } from './duration.js';
+import type { Store } from './engine.js';
 
 export type AlgorithmName = 'sliding-window' | 'fixed-window' | 'token-bucket' | 'concurrency';
 
@@ -43,7 +43,7 @@ export interface LimiterSettings<Name extends string, Where extends StoreOption>
   store?: Where;
   /** How long to wait for the store. Default: `'1s'`. */
   timeout?: Duration;
-  /** What decides when the store cannot. Default: `'local'`, the same rules in this process. */
+  /** What decides when the store cannot. Default: `'local'`, which carries on from what this process knows. */
   onStoreError?: 'local' | 'allow' | 'deny';
   /** Told of each store failure. Without it, an outage is logged once. */
   onError?: (error: Error) => void;

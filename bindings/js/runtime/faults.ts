@@ -1,18 +1,20 @@
-/** By the value of `Fault` in src/core/fault.hpp. */
-const MESSAGES = [
-  '',
-  'WebAssembly memory is exhausted',
-  'These bytes are not a tidegate snapshot',
-  'The snapshot is of the other kind: limiters and keyspaces cannot restore each other',
-  'The snapshot was written by a newer version of tidegate',
-  'The snapshot is damaged or truncated',
-  'The snapshot does not fit in maxMemory',
-];
+import { Fault } from './constants.js';
 
-export const OUT_OF_MEMORY = -1;
+const MESSAGES: Record<Fault, string> = {
+  [Fault.None]: '',
+  [Fault.OutOfMemory]: 'WebAssembly memory is exhausted',
+  [Fault.NotASnapshot]: 'These bytes are not a tidegate snapshot',
+  [Fault.WrongSnapshotKind]:
+    'The snapshot is of the other kind: limiters and keyspaces cannot restore each other',
+  [Fault.NewerFormat]: 'The snapshot was written by a newer version of tidegate',
+  [Fault.Damaged]: 'The snapshot is damaged or truncated',
+  [Fault.OverMaxMemory]: 'The snapshot does not fit in maxMemory',
+};
+
+export const OUT_OF_MEMORY = -Fault.OutOfMemory;
 
 function faultError(result: number): Error {
-  return new (result === OUT_OF_MEMORY ? RangeError : Error)(MESSAGES[-result]);
+  return new (result === OUT_OF_MEMORY ? RangeError : Error)(MESSAGES[-result as Fault]);
 }
 
 /** Passes on a result from C++, unless it is a negated fault. */

@@ -1,17 +1,14 @@
+import { HeadField, Layout } from './constants.js';
 import { checked, OUT_OF_MEMORY } from './faults.js';
-import { limiterWasm, VerdictField, writeKey } from './limiter-core.js';
-import { TEXT_BYTES, writeUtf8 } from './wasm.js';
+import { limiterWasm, writeKey } from './limiter-core.js';
+import { writeUtf8 } from './wasm.js';
 
-/** As in src/limiter/journal.hpp, which describes the text. */
-export const MAX_REPEATS = 1024;
+/** src/limiter/journal.hpp describes a journal's text. */
 export const EMPTY_JOURNAL = ';';
 
 export interface Replay {
-  /** The own entry's verdicts lie here, until the next call into Wasm. */
-  readonly verdicts: Float64Array;
-  readonly at: number;
-  /** 0 if the journal lacks the own entry. */
-  readonly numberCount: number;
+  /** The verdicts of the added calls start at this index of `doubles`, until the next replay. */
+  readonly verdictsAt: number;
   readonly changedState: boolean;
   readonly entryCount: number;
   readonly callCount: number;
@@ -19,24 +16,26 @@ export interface Replay {
   readonly lifetimeMs: number;
 }
 
-/** Nothing if the journal is damaged. */
-export function replay(journal: string, ownId: string): Replay | undefined {
+/** Replays a journal, and then `calls` as its next entry. Nothing if either is damaged. */
+export function replay(journal: string, calls = '', id = '', timeMs = 0): Replay | undefined {
   const wasm = limiterWasm();
-  const text = ownId + journal;
-  const room = text.length <= TEXT_BYTES ? wasm.text : wasm.reserveInput(text.length);
+  const callsEnd = journal.length + calls.length;
+  const idEnd = callsEnd + id.length;
+  const room = idEnd <= Layout.TextBytes ? wasm.text : wasm.reserveInput(idEnd);
   // A sound journal is ASCII.
-  if (writeUtf8(text, room, 0) !== text.length) return undefined;
-  const address = wasm.refresh(wasm.exports.replay(room.byteOffset, ownId.length, text.length));
+  if (writeUtf8(journal, room, 0) !== journal.length) return undefined;
+  writeUtf8(id, room, writeUtf8(calls, room, journal.length));
+  const address = wasm.refresh(
+    wasm.exports.replay(room.byteOffset, journal.length, callsEnd, idEnd, timeMs),
+  );
   if (address < 0 && address !== OUT_OF_MEMORY) return undefined;
   const { numbers } = wasm;
   return {
-    verdicts: wasm.doubles,
-    at: checked(address) / 8,
-    numberCount: numbers[0] * VerdictField.Count,
-    changedState: numbers[1] !== 0,
-    entryCount: numbers[2],
-    callCount: numbers[3],
-    lifetimeMs: numbers[4],
+    verdictsAt: checked(address) / Float64Array.BYTES_PER_ELEMENT,
+    changedState: numbers[HeadField.ChangedState] !== 0,
+    entryCount: numbers[HeadField.EntryCount],
+    callCount: numbers[HeadField.CallCount],
+    lifetimeMs: numbers[HeadField.LifetimeMs],
   };
 }
 

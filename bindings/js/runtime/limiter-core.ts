@@ -1,8 +1,9 @@
 import * as loader from '#wasm/limiter';
+import { Layout } from './constants.js';
 import { processWide } from './shared.js';
-import { MAX_BYTES_PER_CHAR, TEXT_BYTES, Wasm } from './wasm.js';
+import { MAX_BYTES_PER_CHAR, Wasm } from './wasm.js';
 
-/** See bindings/wasm/limiter.cpp, journal.cpp and net.cpp. */
+/** See bindings/wasm/limiter.cpp, journal.cpp, known_keys.cpp and net.cpp. */
 interface LimiterExports {
   createStore(maxBytes: number): number;
   destroyStore(store: number): void;
@@ -13,6 +14,8 @@ interface LimiterExports {
   destroyShortcut(shortcut: number): void;
   consumeFunction(algorithm: number): number;
   apply(store: number, action: number, stepCount: number): number;
+  isAlwaysRefused(): number;
+  horizonMs(): number;
   sweepAndMeasure(store: number): number;
   keyCount(table: number): number;
   evictionCount(table: number): number;
@@ -21,9 +24,25 @@ interface LimiterExports {
 
   digestKey(keyBytes: number): number;
   encodeCall(action: number, stepCount: number): number;
-  replay(address: number, idBytes: number, allBytes: number): number;
+  replay(
+    address: number,
+    journalEnd: number,
+    callsEnd: number,
+    idEnd: number,
+    timeMs: number,
+  ): number;
   checkpoint(): number;
-  decidingRule(stepCount: number): number;
+
+  createKnownKeys(maxBytes: number): number;
+  destroyKnownKeys(known: number): void;
+  memoryOf(known: number): number;
+  knownTablesFor(known: number, shapeId: number, algorithm: number): number;
+  knownKeyCount(tables: number): number;
+  knownEvictionCount(tables: number): number;
+  learn(known: number, keyBytes: number, shiftMs: number, storeId: number, refusedMs: number): void;
+  recall(known: number, action: number, stepCount: number, storeId: number): number;
+  applyFallback(known: number, action: number, stepCount: number): number;
+  amendStored(known: number, action: number, stepCount: number, shiftMs: number): number;
 
   createCidrSet(): number;
   destroyCidrSet(set: number): void;
@@ -60,64 +79,6 @@ export function limiterWasm(): LimiterWasm {
   return instance;
 }
 
-// These three mirror src/limiter/step.hpp.
-export enum Algorithm {
-  SlidingWindow,
-  FixedWindow,
-  TokenBucket,
-  Concurrency,
-  Calendar,
-}
-
-export enum Action {
-  Consume,
-  Reserve,
-  ReservePatiently,
-  Peek,
-  Settle,
-  RollBack,
-  Reset,
-  Block,
-}
-
-export enum Outcome {
-  Ok,
-  Limited,
-  Blocked,
-  NeverFits,
-}
-
-// These two mirror bindings/wasm/steps.hpp.
-export enum StepField {
-  Place,
-  KeyEnd,
-  Algorithm,
-  DryRun,
-  WindowMs,
-  Limit,
-  Capacity,
-  BlockMs,
-  Cost,
-  BoundariesMs,
-  Reserved = 12,
-  Verdict,
-  Count = 19,
-}
-
-export enum VerdictField {
-  Outcome,
-  Remaining,
-  RetryAfterMs,
-  ResetMs,
-  MarkMs,
-  Generation,
-  Count,
-}
-
-export const MAX_RULES = 16;
-
-export const fieldsOf = (stepIndex: number): number => 1 + stepIndex * StepField.Count;
-
 /** Returns where the key ends in the text area. */
 export function writeKey(wasm: LimiterWasm, key: string, start: number): number {
   const end = wasm.writeText(key, start);
@@ -127,11 +88,11 @@ export function writeKey(wasm: LimiterWasm, key: string, start: number): number 
 
 const keyLengthError = (key: string) =>
   new RangeError(
-    `key is too long: the keys of one call may have ${TEXT_BYTES} bytes; got ${key.length} characters`,
+    `key is too long: the keys of one call may have ${Layout.TextBytes} bytes; got ${key.length} characters`,
   );
 
 export function checkKeyLength(key: string): void {
-  if (key.length * MAX_BYTES_PER_CHAR > TEXT_BYTES) writeKey(limiterWasm(), key, 0);
+  if (key.length * MAX_BYTES_PER_CHAR > Layout.TextBytes) writeKey(limiterWasm(), key, 0);
 }
 
 export function shapeId(shape: string): number {

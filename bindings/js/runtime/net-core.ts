@@ -1,15 +1,8 @@
+import { Standing } from './constants.js';
 import { allocated, checked, OUT_OF_MEMORY } from './faults.js';
 import { lease } from './lifetime.js';
 import { limiterWasm } from './limiter-core.js';
 import { mustBe } from './options.js';
-
-/** Mirrors bindings/wasm/net.cpp. */
-export enum Standing {
-  Unknown,
-  Ordinary,
-  Exempt,
-  Denied,
-}
 
 /** Only the end of a chain can have been written by trusted proxies. */
 const MAX_CHAIN_LENGTH = 8192;

@@ -31,7 +31,12 @@ export function show(value: unknown): string {
 
 const classOf = (value: object) => Object.prototype.toString.call(value).slice(8, -1);
 
-export function mustBe(option: string, expected: string, value: unknown, Kind = TypeError): Error {
+export function mustBe(
+  option: string,
+  expected: string,
+  value: unknown,
+  Kind: new (message: string) => Error = TypeError,
+): Error {
   return new Kind(`${option} must be ${expected}; got ${show(value)}`);
 }
 
@@ -51,6 +56,18 @@ export function checkNames(value: unknown, known: readonly string[], what = 'opt
     const hint = near ? `did you mean ${show(near)}?` : `expected one of: ${known.join(', ')}`;
     throw new TypeError(`Unknown ${what} ${show(name)}; ${hint}`);
   }
+}
+
+/** For a function whose options, in other packages, would be in this place. */
+export function checkNoOptions(functionName: string, options: unknown): void {
+  if (options === undefined) return;
+  if (!isRecord(options))
+    throw mustBe(`The second argument of ${functionName}`, 'left out', options);
+  const [name] = Object.keys(options);
+  if (name === undefined) return;
+  throw new TypeError(
+    `Unknown option ${show(name)}: ${functionName} has none. The limiter's name prefixes its keys.`,
+  );
 }
 
 export function wholeNumber(

@@ -1,8 +1,5 @@
+import { Layout } from './constants.js';
 import { allocated, checked } from './faults.js';
-
-/** The layout of `Exchange` in bindings/wasm/exchange.hpp. */
-const NUMBER_COUNT = 512;
-export const TEXT_BYTES = 65536;
 
 /** Up to here, a loop beats the fixed cost of `encodeInto`. */
 const SHORT_TEXT_LENGTH = 32;
@@ -64,7 +61,7 @@ export class Wasm<Exports> {
     const parts = Object.values(instance.exports);
     this.memory = parts.find((part) => part instanceof WebAssembly.Memory) as WebAssembly.Memory;
     this.table = parts.find((part) => part instanceof WebAssembly.Table) as WebAssembly.Table;
-    this.textAddress = this.exports.exchangeAddress() + NUMBER_COUNT * 8;
+    this.textAddress = this.exports.exchangeAddress() + Layout.NumberCount * 8;
     this.makeViews();
   }
 
@@ -74,8 +71,12 @@ export class Wasm<Exports> {
     this.bytes = new Uint8Array(buffer);
     this.words = new Int32Array(buffer);
     this.doubles = new Float64Array(buffer);
-    this.numbers = new Float64Array(buffer, this.textAddress - NUMBER_COUNT * 8, NUMBER_COUNT);
-    this.text = new Uint8Array(buffer, this.textAddress, TEXT_BYTES);
+    this.numbers = new Float64Array(
+      buffer,
+      this.textAddress - Layout.NumberCount * 8,
+      Layout.NumberCount,
+    );
+    this.text = new Uint8Array(buffer, this.textAddress, Layout.TextBytes);
   }
 
   /** A C++ function itself, which is quicker to call than its Embind export. */

@@ -1,47 +1,31 @@
-/** A place where the calls of many processes are put in one order. */
-export interface Store {
-  /** For the limiter's use, and no stable interface. */
-  openLimiter(settings: ConnectionSettings): Connection;
+import type { Store } from '../limiter/engine.js';
+import type { Backend } from './backend.js';
+import { Dispatcher, type DispatchSettings } from './dispatch/dispatcher.js';
+import { TrafficCounts } from './dispatch/traffic.js';
+import { SharedEngine } from './shared-engine.js';
+
+/** Makes a store of a backend, which is opened for each limiter name. */
+export function storeOf(openBackend: (name: string) => Backend): Store {
+  // Limiters that are made anew for each request still share their queues and circuit breakers.
+  const dispatchers = new Map<string, Dispatcher>();
+  const traffic = new TrafficCounts();
+  const dispatcherFor = (name: string, settings: DispatchSettings) => {
+    const id = `${settings.timeoutMs} ${settings.horizonMs} ${name}`;
+    const dispatcher = dispatchers.get(id) ?? new Dispatcher(openBackend(name), traffic, settings);
+    dispatchers.set(id, dispatcher);
+    return dispatcher;
+  };
+  return { openEngine: (rules, settings) => new SharedEngine(rules, settings, dispatcherFor) };
 }
 
-export interface ConnectionSettings {
-  readonly name: string;
-  readonly timeoutMs: number;
-  /** The longest that an ordinary call can matter. */
-  readonly horizonMs: number;
-}
-
-export interface Connection {
-  /** Calls one of the job's two methods, once, later, and within the timeout. */
-  submit(job: Job): void;
-}
-
-/** One call on one key. */
-export interface Job {
-  readonly key: string;
-  /** Encoded by `encodeCall`. */
-  readonly call: string;
-  readonly stepCount: number;
-  /** The verdicts start at `at`, and must be read at once. */
-  resolve(verdicts: Float64Array, at: number): void;
-  reject(error: StoreError): void;
-}
-
-/**
- * - `outage`: the store as a whole failed.
- * - `key`: only this key's record is unusable.
- * - `overload`: this key gets more calls than its owner can take.
- */
-export type FailureScope = 'outage' | 'key' | 'overload';
-
-export class StoreError extends Error {
-  override name = 'StoreError';
-
-  constructor(
-    message: string,
-    readonly scope: FailureScope,
-    options?: ErrorOptions,
-  ) {
-    super(message, options);
-  }
+/** Gives one store for one client, however often it is asked for. */
+export function oneStorePerClient<Client extends object>(
+  create: (client: Client) => Store,
+): (client: Client) => Store {
+  const stores = new WeakMap<Client, Store>();
+  return (client) => {
+    const store = stores.get(client) ?? create(client);
+    stores.set(client, store);
+    return store;
+  };
 }

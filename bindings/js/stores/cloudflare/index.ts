@@ -1,8 +1,9 @@
 import { waitUntil } from 'cloudflare:workers';
-import { digestKey } from '../../runtime/journal.js';
-import { mustBe } from '../../runtime/options.js';
-import { type Job, type Store, StoreError } from '../store.js';
-import { Timeout } from '../timeout.js';
+import type { Store } from '../../limiter/engine.js';
+import { checkNoOptions, mustBe } from '../../runtime/options.js';
+import type { ErrorKind } from '../backend.js';
+import { oneStorePerClient, storeOf } from '../store.js';
+import { type Update, updating } from '../update.js';
 import type { RateLimiterObject } from './object.js';
 
 export { RateLimiterObject } from './object.js';
@@ -13,42 +14,47 @@ export interface ObjectNamespace {
   get(id: never): unknown;
 }
 
-async function ask(namespace: ObjectNamespace, objectName: string, { call }: Job) {
+async function ask(namespace: ObjectNamespace, objectName: string, update: Update) {
   // A stub belongs to one request, and is unusable after an exception, so none is kept.
   const stub = namespace.get(namespace.idFromName(objectName) as never) as RateLimiterObject;
-  let reply: ReturnType<RateLimiterObject['decide']>;
-  try {
-    reply = await stub.decide(call);
-  } catch (cause) {
-    if (!(cause as { overloaded?: boolean }).overloaded) throw cause;
-    throw new StoreError(`Durable Object ${objectName} is overloaded`, 'overload', { cause });
-  }
-  if (typeof reply !== 'string') return Float64Array.from(reply);
-  throw new StoreError(`The row of Durable Object ${objectName} ${reply}`, 'key');
+  const reply = await stub.decide(update);
+  if (Array.isArray(reply?.results)) return reply;
+  throw new Error('its class is not the RateLimiterObject of this version of tidegate');
 }
 
-/** A settlement or a probe may be under way as its request ends, which would cancel it. */
-function outlivingRequest<Value>(call: Promise<Value>): Promise<Value> {
-  waitUntil(call.catch(() => {}));
-  return call;
+function kindOf(
+  error: Error & { overloaded?: boolean; retryable?: boolean },
+): ErrorKind | undefined {
+  if (error.overloaded) return 'overload';
+  if (error.retryable) return 'transient';
+  const isWrongClass = /does not (implement|support RPC)|SQLite|RateLimiterObject/.test(
+    error.message,
+  );
+  return isWrongClass ? 'setup' : undefined;
 }
 
-/** A store with one Durable Object for each key. */
-export function durableObjectStore(namespace: ObjectNamespace): Store {
+const storeFor = /* @__PURE__ */ oneStorePerClient((namespace: ObjectNamespace) =>
+  storeOf((name) => ({
+    ...updating((digest, update) => ask(namespace, `${name}:${digest}`, update)),
+    label: 'The Durable Object',
+    domainOf: (digest) => digest,
+    describe: (digest) => `The row of Durable Object ${name}:${digest}`,
+    kindOf,
+    keepAlive: (work) => waitUntil(work),
+  })),
+);
+
+/**
+ * A store with one Durable Object for each key.
+ *
+ * ```ts
+ * const store = durableObjectStore(env.RATE_LIMITER);
+ * ```
+ */
+export function durableObjectStore(namespace: ObjectNamespace, options?: never): Store {
   if (typeof namespace?.idFromName !== 'function') {
     throw mustBe('namespace', 'a Durable Object binding', namespace);
   }
-  return {
-    openLimiter({ name, timeoutMs }) {
-      const timeout = new Timeout('The Durable Object', timeoutMs, false);
-      return {
-        submit: (job) =>
-          timeout.run(
-            () => outlivingRequest(ask(namespace, `${name}:${digestKey(job.key)}`, job)),
-            (verdicts) => job.resolve(verdicts, 0),
-            job.reject,
-          ),
-      };
-    },
-  };
+  checkNoOptions('durableObjectStore', options);
+  return storeFor(namespace);
 }

@@ -1,5 +1,6 @@
 import { DurableObject } from 'cloudflare:workers';
-import { checkpoint, EMPTY_JOURNAL, randomId, replay } from '../../runtime/journal.js';
+import type { Reply } from '../backend.js';
+import { applyUpdate, type KeyRecord, type Update } from '../update.js';
 
 const ROW = 'record';
 const FORMAT_VERSION = 1;
@@ -7,9 +8,8 @@ const FORMAT_VERSION = 1;
 const MIN_ALARM_DELAY_MS = 600_000;
 const MAX_ALARM_DELAY_MS = 365 * 86_400_000;
 
-interface Row {
+interface Row extends KeyRecord {
   version: number;
-  checkpoint: string;
   expiryMs: number;
   alarmMs: number;
 }
@@ -23,9 +23,6 @@ interface State {
   };
 }
 
-/** The verdicts' numbers, or why the stored row is unusable. */
-export type ObjectReply = number[] | string;
-
 /** Owns one key of one limiter. Export it from your Worker, and bind it as a SQLite class. */
 export class RateLimiterObject extends DurableObject {
   readonly #storage: State['storage'];
@@ -36,23 +33,22 @@ export class RateLimiterObject extends DurableObject {
   }
 
   /** Reads, decides and writes with no `await` between, so calls cannot interleave. */
-  decide(call: string): ObjectReply {
+  decide(update: Update): Reply {
+    if (typeof update?.calls !== 'string') {
+      throw new TypeError('This RateLimiterObject was called by another version of tidegate');
+    }
     const nowMs = Date.now();
     const row = this.#storage.kv.get(ROW) as Row | undefined;
-    if (row && row.version !== FORMAT_VERSION) return 'is foreign or of a newer format';
-    const id = randomId();
-    const journal = replay(`${row?.checkpoint ?? EMPTY_JOURNAL}${nowMs},${call}#${id};`, id);
-    if (!journal) return 'is damaged';
-    const { verdicts, at, numberCount, changedState, lifetimeMs } = journal;
-    const reply = Array.from(verdicts.subarray(at, at + numberCount));
-    if (changedState) {
-      const expiryMs = nowMs + lifetimeMs;
+    const isForeign = row !== undefined && row?.version !== FORMAT_VERSION;
+    const { result, change } = applyUpdate(isForeign ? null : row, update, nowMs);
+    if (change) {
+      const expiryMs = nowMs + change.lifetimeMs;
       // An alarm whose time has passed was missed.
       const alarmMs = row && row.alarmMs > nowMs ? row.alarmMs : this.#arm(expiryMs);
-      const next: Row = { version: FORMAT_VERSION, checkpoint: checkpoint(), expiryMs, alarmMs };
+      const next: Row = { version: FORMAT_VERSION, ...change.record, expiryMs, alarmMs };
       this.#storage.kv.put(ROW, next);
     }
-    return reply;
+    return { nowMs, results: [result] };
   }
 
   /** Only tidies up: a state expires by its own times, whether or not this runs. */

@@ -1,5 +1,4 @@
-import { mustBe } from '../../runtime/options.js';
-import { isEdgeRuntime } from '../../runtime/platform.js';
+import { LEGACY_MODE } from './errors.js';
 import { SCRIPT } from './script.js';
 
 /** An ioredis `Redis` or `Cluster`, a node-redis client or cluster, or an Upstash `Redis`. */
@@ -7,52 +6,60 @@ export interface RedisClient {
   eval(...parameters: never[]): unknown;
 }
 
-type Command = (...parameters: unknown[]) => Promise<unknown>;
-/** A node-redis client can be set to give Buffers, which turn into their text. */
-export type ScriptReply = readonly ({ toString(): string } | null | false)[];
+type Command = (...parameters: unknown[]) => Promise<unknown> | undefined;
+type Send = (
+  isBySha: boolean,
+  first: string,
+  keys: string[],
+  args: string[],
+) => ReturnType<Command>;
 
-/** Runs the journal script through whichever client it was given. */
+function senderOf(given: RedisClient): Send {
+  const client = given as unknown as Record<string, Command>;
+  // It would send a command that makes no sense, and never tell of the reply.
+  if ((given as { options?: { legacyMode?: boolean } }).options?.legacyMode) return () => undefined;
+  if (typeof client.evalSha === 'function') {
+    return (isBySha, first, keys, args) =>
+      client[isBySha ? 'evalSha' : 'eval'](first, { keys, arguments: args });
+  }
+  if (typeof client.sendCommand === 'function') {
+    return (isBySha, first, keys, args) =>
+      client[isBySha ? 'evalsha' : 'eval'](first, keys.length, keys, args);
+  }
+  return (isBySha, first, keys, args) => client[isBySha ? 'evalsha' : 'eval'](first, keys, args);
+}
+
+/** Runs the journal script through whichever client it was given, and knows its server's ways. */
 export class ScriptRunner {
-  /** Whether calls of different requests may share a batch and a timer. An edge runtime forbids that. */
-  readonly spansRequests: boolean;
-  private readonly send: (command: 0 | 1, first: string, keys: string[], args: string[]) => unknown;
+  /** A cluster behind a proxy shows itself only by refusing a batch. */
+  isCluster: boolean;
+  allowsTime = true;
+  private readonly send: Send;
   private sha: string | undefined;
 
-  constructor(given: RedisClient) {
-    const client = given as unknown as Record<string, Command>;
-    if (typeof client?.eval !== 'function') {
-      throw mustBe('client', 'from ioredis, redis or @upstash/redis', given);
-    }
-    const isRest = typeof client.sendCommand !== 'function';
-    this.spansRequests = !isRest && !isEdgeRuntime();
-    const names = ['eval', typeof client.evalSha === 'function' ? 'evalSha' : 'evalsha'];
-    if (typeof client.evalSha === 'function') {
-      this.send = (command, first, keys, args) =>
-        client[names[command]](first, { keys, arguments: args });
-    } else if (!isRest) {
-      this.send = (command, first, keys, args) =>
-        client[names[command]](first, keys.length, keys, args);
-    } else {
-      this.send = (command, first, keys, args) => client[names[command]](first, keys, args);
-    }
+  constructor(client: RedisClient) {
+    const { isCluster, getSlotMaster } = client as { isCluster?: unknown; getSlotMaster?: unknown };
+    this.isCluster = isCluster === true || typeof getSlotMaster === 'function';
+    this.send = senderOf(client);
   }
 
-  run(keys: string[], args: string[]): Promise<ScriptReply> {
+  /** The reply may be a Buffer, as a node-redis client can be set to give those. */
+  run(keys: string[], args: string[]): Promise<unknown> {
     if (this.sha === undefined) {
       crypto.subtle.digest('SHA-1', new TextEncoder().encode(SCRIPT)).then((digest) => {
         const hex = (byte: number) => byte.toString(16).padStart(2, '0');
         this.sha = Array.from(new Uint8Array(digest), hex).join('');
       });
-      return this.runInFull(keys, args);
+      return this.evaluate(false, SCRIPT, keys, args);
     }
-    return (this.send(1, this.sha, keys, args) as Promise<ScriptReply>).catch((error) => {
+    return this.evaluate(true, this.sha, keys, args).catch((error) => {
       // The script cache empties on restart and on failover.
-      if (/NOSCRIPT/.test(error?.message)) return this.runInFull(keys, args);
+      if (/NOSCRIPT/.test(error?.message)) return this.evaluate(false, SCRIPT, keys, args);
       throw error;
     });
   }
 
-  private runInFull(keys: string[], args: string[]): Promise<ScriptReply> {
-    return this.send(0, SCRIPT, keys, args) as Promise<ScriptReply>;
+  private evaluate(...parameters: Parameters<Send>): Promise<unknown> {
+    return this.send(...parameters) ?? Promise.reject(new Error(LEGACY_MODE));
   }
 }

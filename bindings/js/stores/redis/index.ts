@@ -1,11 +1,27 @@
-import type { Store } from '../store.js';
+import type { Store } from '../../limiter/engine.js';
+import { checkNoOptions, mustBe } from '../../runtime/options.js';
+import { oneStorePerClient, storeOf } from '../store.js';
+import { RedisBackend } from './backend.js';
 import { type RedisClient, ScriptRunner } from './clients.js';
-import { RedisConnection } from './connection.js';
 
 export type { RedisClient };
 
-/** A store on Redis, Valkey, Redis Cluster or Upstash. The client stays yours to open and close. */
-export function redisStore(client: RedisClient): Store {
+const storeFor = /* @__PURE__ */ oneStorePerClient((client: RedisClient) => {
   const runner = new ScriptRunner(client);
-  return { openLimiter: (settings) => new RedisConnection(runner, settings) };
+  return storeOf((name) => new RedisBackend(runner, name));
+});
+
+/**
+ * A store on Redis, Valkey, Redis Cluster or Upstash. The client stays yours to open and close.
+ *
+ * ```ts
+ * const store = redisStore(new Redis());
+ * ```
+ */
+export function redisStore(client: RedisClient, options?: never): Store {
+  if (typeof client?.eval !== 'function') {
+    throw mustBe('client', 'from ioredis, redis or @upstash/redis', client);
+  }
+  checkNoOptions('redisStore', options);
+  return storeFor(client);
 }

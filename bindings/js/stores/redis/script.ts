@@ -1,68 +1,95 @@
 /** A journal longer than this takes no new entry until its caller has brought a checkpoint. */
 const MAX_JOURNAL_BYTES = 16_384;
-/** How long a resent batch is recognised. One older than that is also past its deadline. */
-const LANE_LIFETIME_MS = 3_600_000;
+/** In the year 2255. */
+const FAR_FUTURE_MS = 9e12;
 
 /**
  * Puts calls in order, and knows nothing of what they mean. A value is `T1<expiry ms>:<journal>`.
  *
- * KEYS: the lane's marker, then the journals.
- * ARGV: sequence number, deadline (0 for none), horizon ms, entry suffix; for each journal its
- *   calls (empty for none, `=` for those of the one before); then for each checkpoint a key index, the suffix of the last entry
- *   that it covers, its text, and its lifetime in ms.
- * Reply: a status letter with the time, then each value as it stood before the new entry.
- *   Status: A applied, R repeated, L late. A value is `!` if foreign, and gains an `F` if full.
+ * KEYS: the lane's receipt, the keys that get an entry, and those that only get a checkpoint.
+ * ARGV: 1 the batch's number in its lane; 2 to 5 its sentMs, slackMs, receiptMs and horizonMs;
+ *   6 the end of each entry, or nothing for an inquiry; 7 the index of the last key with an entry,
+ *   negated if TIME is not to be tried. Then each entry's calls, with `=` for those of the one
+ *   before. Then for each checkpoint a key index, the id that it covers, its text and its lifetime.
+ * Reply: lines. The first is the batch's number, A (applied) or V (void), the time, and T if TIME
+ *   was used. Each other is a value as it stood before its entry: `!` if it is foreign, and with an
+ *   `F` in front if it is full. The reply is also kept as the lane's receipt. For a batch that comes
+ *   again it is given back, with `R`, the current time and a space in front.
+ *
+ * Where TIME is refused, the time follows from how far off a known deadline is.
  */
 export const SCRIPT = `
-local call, format, match = redis.call, string.format, string.match
-local time = call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local stamp = format('%.0f', now)
+local call, format, match, find = redis.call, string.format, string.match, string.find
+local lane, last = KEYS[1], tonumber(ARGV[7])
+local time = last > 0 and redis.pcall('TIME')
 local values = call('MGET', unpack(KEYS))
-if (tonumber(values[1]) or 0) >= tonumber(ARGV[1]) then
-  values[1] = 'R' .. stamp
-  return values
+local receipt, now, clock = values[1], 0, ' T'
+if time and time[1] then
+  now = time[1] * 1000 + math.floor(time[2] / 1000)
+else
+  local ttl = call('PTTL', lane)
+  call('SET', lane, receipt or '')
+  call('PEXPIREAT', lane, '${FAR_FUTURE_MS}')
+  now, clock, last = ${FAR_FUTURE_MS} - call('PTTL', lane), ' P', math.abs(last)
+  call('PEXPIRE', lane, ttl)
 end
-if ARGV[2] ~= '0' and now > tonumber(ARGV[2]) then return {'L' .. stamp} end
-call('SET', KEYS[1], ARGV[1], 'PX', '${LANE_LIFETIME_MS}')
-values[1] = 'A' .. stamp
+local stamp = format('%.0f', now)
+local seen, status = match(receipt or '', '^(%d+) (%u)')
+if seen == ARGV[1] and status == 'A' then return 'R' .. stamp .. ' ' .. receipt end
+
+for index = 2, #KEYS do
+  local value = values[index]
+  if value and (not find(value, '^T1%d+:') or find(value, '\\n', 1, true)) then value = '!' end
+  values[index] = value or ''
+end
+local isSpent = seen and tonumber(seen) >= tonumber(ARGV[1])
+local ahead, slack, suffix = ARGV[2] - now, tonumber(ARGV[3]), ARGV[6]
+local keep = format('%.0f', math.max(math.min(ahead, slack) + slack, 0) + ARGV[4])
+if isSpent or suffix == '' or math.abs(ahead) > slack then
+  values[1] = ARGV[1] .. ' V ' .. stamp .. clock
+  if not isSpent then call('SET', lane, values[1], 'PX', keep) end
+  return table.concat(values, '\\n', 1, last)
+end
 
 local rewritten = {}
-for at = #KEYS + 4, #ARGV, 4 do
+for at = last + 7, #ARGV, 4 do
   local index = tonumber(ARGV[at])
-  local value = values[index] or ''
-  local expiry, journal = match(value, '^T1(%d+):()')
+  local value = values[index]
+  local expiry, start = match(value, '^T1(%d+):()')
   if expiry then
-    local _, covered = string.find(value, ARGV[at + 1], journal, true)
-    journal = covered and ARGV[at + 2] .. string.sub(value, covered + 1) or string.sub(value, journal)
+    local _, covered = find(value, '#' .. ARGV[at + 1] .. ';', start, true)
+    local journal = covered and ARGV[at + 2] .. value:sub(covered + 1) or value:sub(start)
     if now + ARGV[at + 3] > tonumber(expiry) then expiry = format('%.0f', now + ARGV[at + 3]) end
     values[index] = 'T1' .. expiry .. ':' .. journal
-    rewritten[index] = true
+    rewritten[index] = format('%.0f', math.max(expiry - now, 1))
+    if index > last then call('SET', KEYS[index], values[index], 'PX', rewritten[index]) end
   end
 end
 
-local needed, suffix = now + ARGV[3], ARGV[4]
-local renewed, entry
-for index = 2, #KEYS do
-  local value, calls = values[index], ARGV[index + 3]
-  if calls ~= '=' then entry = calls ~= '' and stamp .. calls .. suffix or '' end
-  local expiry, journal = match(value or 'T10:', '^T1(%d+):()')
-  if not expiry then
-    values[index] = '!'
-  elseif value and #value > ${MAX_JOURNAL_BYTES} and not rewritten[index] then
+local needed, entry, life, head = now + ARGV[5]
+for index = 2, last do
+  local key, value, calls = KEYS[index], values[index], ARGV[index + 6]
+  if calls ~= '=' then entry = stamp .. calls .. suffix end
+  local expiry, start = match(value, '^T1(%d+):()')
+  if value == '!' then
+  elseif #value > ${MAX_JOURNAL_BYTES} and not rewritten[index] then
     values[index] = 'F' .. value
-  elseif entry ~= '' and tonumber(expiry) < needed then
-    renewed = renewed or format('%.0f', needed + 1000 + ARGV[3] / 8)
-    if value then
-      call('SET', KEYS[index], 'T1' .. renewed .. ':' .. string.sub(value, journal) .. entry, 'PXAT', renewed)
-    elseif not call('SET', KEYS[index], 'T1' .. renewed .. ':;' .. entry, 'PXAT', renewed, 'NX') then
+  elseif not expiry or tonumber(expiry) < needed then
+    life = life or format('%.0f', 1000 + ARGV[5] * 1.125)
+    head = head or 'T1' .. format('%.0f', now + life) .. ':'
+    if expiry then
+      call('SET', key, head .. value:sub(start) .. entry, 'PX', life)
+    elseif not call('SET', key, head .. ';' .. entry, 'PX', life, 'NX') then
       values[index] = '!'
     end
   elseif rewritten[index] then
-    call('SET', KEYS[index], value .. entry, 'PXAT', expiry)
-  elseif entry ~= '' then
-    call('APPEND', KEYS[index], entry)
+    call('SET', key, value .. entry, 'PX', rewritten[index])
+  else
+    call('APPEND', key, entry)
   end
 end
-return values
+values[1] = ARGV[1] .. ' A ' .. stamp .. clock
+receipt = table.concat(values, '\\n', 1, last)
+call('SET', lane, receipt, 'PX', keep)
+return receipt
 `;

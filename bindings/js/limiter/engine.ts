@@ -1,0 +1,78 @@
+import { type Action, Max } from '../runtime/constants.js';
+import type { MaybePromise } from '../runtime/maybe-async.js';
+import { type InstanceSettings, mustBe, oneOf, optional } from '../runtime/options.js';
+import { parseDuration } from './duration.js';
+import type { Rule } from './rules.js';
+import type { Step } from './step.js';
+import type { Decision, LimiterOptions } from './types.js';
+import type { Verdict } from './verdict.js';
+
+/** Final costs by the index of their rule. A rule without one keeps what it reserved. */
+export type Costs = readonly (number | undefined)[] | undefined;
+
+/** Turns a decision into a method's result, without the cost of another promise. */
+export type Conclude<Result> = (decision: Decision, verdicts: readonly Verdict[]) => Result;
+
+export interface MemoryUse {
+  readonly memoryBytes: number;
+  /** By the index of the rule. */
+  readonly tables: readonly { keys: number; evictions: number }[];
+}
+
+/** Where a limiter's calls are decided: in this process, or on a store. */
+export interface Engine {
+  request<Result>(
+    action: Action,
+    steps: readonly Step[],
+    conclude: Conclude<Result>,
+  ): MaybePromise<Result>;
+  settle(charges: readonly Verdict[], costs: Costs): MaybePromise<void>;
+  /** A reset or a block. */
+  amend(action: Action, steps: readonly Step[]): MaybePromise<void>;
+  measure(): MemoryUse;
+  dispose(): void;
+}
+
+export interface StoreSettings extends InstanceSettings {
+  readonly name: string;
+  readonly timeoutMs: number;
+  readonly policy: 'local' | 'allow' | 'deny';
+  readonly onError: ((error: Error) => void) | undefined;
+}
+
+/** Shares a limiter's counts between processes. `createStore` in `tidegate/store` makes your own. */
+export interface Store {
+  /** For the limiter's use, and no stable interface. */
+  openEngine(rules: readonly Rule[], settings: StoreSettings): Engine;
+}
+
+export const STORE_OPTIONS = ['store', 'timeout', 'onStoreError', 'onError'];
+const MAX_TIMEOUT_MS = 600_000;
+
+export function checkIsStore(store: Store, alternative = ''): void {
+  if (typeof store?.openEngine === 'function') return;
+  throw mustBe('store', `${alternative}from redisStore, durableObjectStore or createStore`, store);
+}
+
+/** The engine of a limiter that has a store. */
+export function openStore(
+  options: LimiterOptions<string>,
+  rules: readonly Rule[],
+  instance: InstanceSettings,
+): Engine | undefined {
+  const { store, name, timeout = '1s', onStoreError = 'local', onError } = options;
+  const settings = {
+    timeoutMs: Math.min(parseDuration('timeout', timeout), MAX_TIMEOUT_MS),
+    policy: oneOf('onStoreError', onStoreError, ['local', 'allow', 'deny']),
+    onError: optional('onError', onError, 'function'),
+  };
+  if (store === undefined || store === 'memory') return undefined;
+  checkIsStore(store, "'memory', or ");
+  if (name === undefined) throw mustBe('name', 'given with a store, whose keys it prefixes', name);
+  return store.openEngine(rules, { ...instance, ...settings, name });
+}
+
+export const disposedError = () => new Error('This limiter has been disposed');
+
+export const tooManyRulesError = () =>
+  new RangeError(`Out of memory, or more than ${Max.Shapes} different rules under one name`);

@@ -1,0 +1,64 @@
+import { type Reason, Severity, VerdictField } from '../runtime/constants.js';
+import { wholeAt } from '../runtime/wasm.js';
+import type { Costs } from './engine.js';
+import { Step, type Ticket } from './step.js';
+
+/** One rule's answer to a step. See `Verdict` in src/limiter/step.hpp. */
+export interface Verdict extends Ticket {
+  readonly reason: Reason;
+  readonly remaining: number;
+  readonly retryAfterMs: number;
+  readonly resetMs: number;
+  readonly rollbackMarkMs: number;
+  readonly severity: Severity;
+  readonly urgency: number;
+  /** This process gave it in the store's place, so its charge is settled here too. */
+  readonly isFallback: boolean;
+}
+
+/** Reads a verdict for each step, starting at index `first`. */
+export function readVerdicts(
+  steps: readonly Step[],
+  numbers: Float64Array,
+  first: number,
+  isFallback: boolean,
+): Verdict[] {
+  const verdicts = new Array<Verdict>(steps.length);
+  for (let index = 0, at = first; index < steps.length; index++, at += VerdictField.Count) {
+    verdicts[index] = {
+      step: steps[index],
+      reason: numbers[at + VerdictField.Reason] | 0,
+      remaining: wholeAt(numbers, at + VerdictField.Remaining),
+      retryAfterMs: wholeAt(numbers, at + VerdictField.RetryAfterMs),
+      resetMs: wholeAt(numbers, at + VerdictField.ResetMs),
+      markMs: numbers[at + VerdictField.MarkMs],
+      rollbackMarkMs: numbers[at + VerdictField.RollbackMarkMs],
+      generation: numbers[at + VerdictField.Generation],
+      severity: numbers[at + VerdictField.Severity] | 0,
+      urgency: numbers[at + VerdictField.Urgency],
+      isFallback,
+    };
+  }
+  return verdicts;
+}
+
+export const refuses = (verdict: Verdict): boolean => verdict.severity === Severity.Refusal;
+
+function correctionOf(ticket: Ticket, cost: number): Step {
+  const { rule, key, limit } = ticket.step;
+  return new Step(rule, key, cost, limit, rule.blockMs, ticket);
+}
+
+export const settlementsOf = (charges: readonly Verdict[], costs: Costs): Step[] =>
+  charges.map((charge) =>
+    correctionOf(charge, costs?.[charge.step.rule.index] ?? charge.step.cost),
+  );
+
+/** The steps that undo what a reservation on one key was charged, if anything. */
+export function rollbacksOf(verdicts: readonly Verdict[]): Step[] {
+  return verdicts
+    .filter(({ generation }) => generation !== 0)
+    .map(({ step, rollbackMarkMs, generation }) =>
+      correctionOf({ step, markMs: rollbackMarkMs, generation }, 0),
+    );
+}

@@ -1,0 +1,99 @@
+import type { Store } from '../limiter/engine.js';
+import { checkNames, mustBe, optional, readClock } from '../runtime/options.js';
+import type { Reply } from './backend.js';
+import { storeOf } from './store.js';
+import { applyUpdate, type Update, updating } from './update.js';
+
+/** A value is this and then a `KeyRecord` in JSON. The prefix keeps clients from parsing it. */
+const FORMAT = 'T1';
+const YEAR_2001_MS = 1e12;
+
+export interface Write {
+  /** ASCII text. */
+  value: string;
+  /** Keep the value for at least this many milliseconds. It does no harm to keep it longer. */
+  ttlMs: number;
+}
+
+/**
+ * Works out a key's next value from its current one, which is `null` for a new key. `now` is the
+ * store's own time, in epoch milliseconds; without it, each instance uses its own clock. Returns
+ * `undefined` if there is nothing to write. It is pure, so call it again after a conflict.
+ */
+export type Change = (value: string | null | undefined, now?: number | Date) => Write | undefined;
+
+export interface StoreOptions {
+  /** Reads the value of `id`, calls `change`, and writes its result, all atomically for that id. */
+  update(id: string, change: Change): unknown;
+  /**
+   * Names the server that holds `id`. Once a call to it has failed, calls for its other ids stop
+   * waiting for it too. By default each id is taken to fail on its own.
+   */
+  shardOf?(id: string): string | number;
+}
+
+/** A mistake in the use of `change`, which no retry can mend. */
+class ContractError extends Error {}
+
+function parse(value: unknown): unknown {
+  if (value === null || value === undefined) return undefined;
+  if (typeof value !== 'string')
+    throw mustBe('The value', 'a string or null', value, ContractError);
+  try {
+    return value.startsWith(FORMAT) ? JSON.parse(value.slice(FORMAT.length)) : null;
+  } catch {
+    return null;
+  }
+}
+
+function timeOf(now: unknown): number {
+  if (now === undefined) return Math.floor(readClock(undefined));
+  // Drivers give a 64-bit number as text or as a bigint.
+  const nowMs = Math.floor(Number(now));
+  if (nowMs >= YEAR_2001_MS && nowMs < 7 * YEAR_2001_MS) return nowMs;
+  throw mustBe("The store's time", 'epoch milliseconds or a Date', now, ContractError);
+}
+
+async function run(options: StoreOptions, id: string, update: Update): Promise<Reply> {
+  let reply: Reply | undefined;
+  await options.update(id, (value, now) => {
+    reply = undefined;
+    const nowMs = timeOf(now);
+    const { result, change } = applyUpdate(parse(value), update, nowMs);
+    reply = { nowMs, results: [result] };
+    if (change === undefined) return undefined;
+    const ttlMs = Math.max(change.lifetimeMs, change.receiptsMs);
+    return { value: FORMAT + JSON.stringify(change.record), ttlMs };
+  });
+  if (reply === undefined) throw new ContractError('update must call change before it resolves');
+  return reply;
+}
+
+/**
+ * Makes a store of any database that can update one value atomically.
+ *
+ * ```ts
+ * const values = new Map<string, string>();
+ * const store = createStore({
+ *   update(id, change) {
+ *     const next = change(values.get(id) ?? null);
+ *     if (next) values.set(id, next.value);
+ *   },
+ * });
+ * ```
+ */
+export function createStore(options: StoreOptions): Store {
+  checkNames(options, ['update', 'shardOf']);
+  if (typeof options.update !== 'function') throw mustBe('update', 'a function', options.update);
+  optional('shardOf', options.shardOf, 'function');
+  return storeOf((name) => {
+    const idOf = (digest: string) => `tidegate:${name}:${digest}`;
+    return {
+      ...updating((digest, update) => run(options, idOf(digest), update)),
+      label: 'The store',
+      domainOf: (digest) => (options.shardOf ? `shard ${options.shardOf(idOf(digest))}` : digest),
+      describe: (digest) => `The value of ${idOf(digest)}`,
+      kindOf: (error) => (error instanceof ContractError ? 'misuse' : undefined),
+    };
+  });
+}

@@ -1,0 +1,89 @@
+import { rollbacksOf } from '../../limiter/verdict.js';
+import { Action } from '../../runtime/constants.js';
+import type { Delivery, Reply } from '../backend.js';
+import { Call, Purpose } from './call.js';
+import type { KeyBatch } from './key-batch.js';
+import type { Doubt, OnProbeEnd } from './outages.js';
+import { monotonicMs } from './store-clock.js';
+import { neededLifetimeMs, replayApplied } from './verdicts.js';
+
+export interface DoubtHost {
+  readonly horizonMs: number;
+  submit(call: Call): void;
+  inquire(doubt: BatchInDoubt, onEnd: OnProbeEnd): void;
+}
+
+const mayNeedUndoing = ({ action, keepsCharge }: Call) =>
+  (action === Action.Reserve || action === Action.ReservePatiently) && !keepsCharge;
+
+/** A call that only makes its key's journal live longer. It is retried like a settlement. */
+export function extensionOf(call: Call, lifetimeMs: number, onEnd?: () => void): Call {
+  const { sender, steps, clockMs } = call;
+  const extension = new Call(sender, Action.Peek, Purpose.Settlement, steps, clockMs, onEnd);
+  extension.lifetimeMs = lifetimeMs;
+  return extension;
+}
+
+/** Puts right what a failed batch has done, or has left undone, once its fate is known. */
+export class BatchInDoubt implements Doubt {
+  private isResolved = false;
+
+  constructor(
+    private readonly host: DoubtHost,
+    readonly delivery: Delivery,
+    readonly keyBatches: readonly KeyBatch[],
+    private readonly expiresMs: number,
+  ) {}
+
+  matters(nowMs: number): boolean {
+    const needsFollowUp = (call: Call) =>
+      call.purpose === Purpose.Settlement || mayNeedUndoing(call);
+    return (
+      !this.isResolved &&
+      nowMs < this.expiresMs &&
+      this.keyBatches.some(({ members }) => members.some(needsFollowUp))
+    );
+  }
+
+  inquire(onEnd: OnProbeEnd): void {
+    this.host.inquire(this, onEnd);
+  }
+
+  /** Only the first reply counts, whether it is to the batch itself or to an inquiry. */
+  resolve({ results, nowMs = 0 }: Reply): void {
+    if (this.isResolved) return;
+    this.isResolved = true;
+    const followUps: Call[] = [];
+    for (const [index, keyBatch] of this.keyBatches.entries()) {
+      const result = results[index];
+      const { members } = keyBatch;
+      // A settlement whose fate is unknown is dropped, as a second refund would create allowance.
+      if (result.status === 'void' || result.status === 'full') {
+        followUps.push(...members.filter(({ purpose }) => purpose === Purpose.Settlement));
+      }
+      if (result.status !== 'applied') continue;
+
+      const rollbacks: Call[] = [];
+      let lastsMs = 0;
+      const replayed = replayApplied(keyBatch, this.delivery.id, result, (at, verdicts) => {
+        const { sender, clockMs } = members[at];
+        const steps = mayNeedUndoing(members[at]) ? rollbacksOf(verdicts) : [];
+        lastsMs = Math.max(lastsMs, ...verdicts.map(({ resetMs }) => resetMs));
+        if (steps.length === 0) return;
+        rollbacks.push(
+          new Call(sender, Action.RollBack, Purpose.Settlement, steps, clockMs, undefined),
+        );
+      });
+      if (replayed === undefined) continue;
+      // A rollback lifts a lockout, so it must not outlive the charges that could have caused one.
+      const leftMs = result.timeMs + lastsMs - nowMs;
+      for (const rollback of leftMs > 0 ? rollbacks : []) {
+        rollback.expiresMs = monotonicMs() + leftMs;
+        followUps.push(rollback);
+      }
+      const lifetimeMs = neededLifetimeMs(replayed, result, this.host.horizonMs);
+      if (lifetimeMs > 0) followUps.push(extensionOf(members[0], lifetimeMs));
+    }
+    for (const call of followUps) this.host.submit(call);
+  }
+}

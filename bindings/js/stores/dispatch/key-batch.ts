@@ -1,0 +1,72 @@
+import { Max } from '../../runtime/constants.js';
+import type { Checkpoint } from '../backend.js';
+import type { Call } from './call.js';
+import type { Scope } from './outbox.js';
+
+const MAX_TEXT_LENGTH = 4096;
+
+/** The batches of one key that are waiting or in flight. */
+export class KeyQueue {
+  /** The one that later calls join, or line up behind. */
+  tail: KeyBatch | undefined;
+  batchCount = 0;
+  /** Above 1 only on an edge runtime, where requests cannot wait for each other's I/O. */
+  inFlightCount = 0;
+  amendmentCount = 0;
+  /** The store's time in the newest reply, as those of two requests may come out of order. */
+  latestStoreMs = 0;
+
+  constructor(
+    readonly key: string,
+    readonly digest: string,
+  ) {}
+}
+
+/** Calls on one key that travel together, and become one entry of its journal. */
+export class KeyBatch {
+  members: Call[] = [];
+  /** The key's next batch, which waits for this one. */
+  next: KeyBatch | undefined;
+  /** What makes room for it in a full journal. */
+  checkpoint: Checkpoint | undefined;
+  isSent = false;
+  /** How often the store has turned it away as too late. */
+  bounces = 0;
+  private earlierRuns = '';
+  private runText = '';
+  private runLength = 0;
+
+  constructor(
+    readonly queue: KeyQueue,
+    readonly scope: Scope,
+  ) {}
+
+  add(call: Call, text: string): void {
+    if (text !== this.runText) {
+      this.earlierRuns = this.calls;
+      this.runText = text;
+      this.runLength = 0;
+    }
+    this.runLength++;
+    this.members.push(call);
+  }
+
+  /** Empties it, so that calls can be added again. */
+  clear(): Call[] {
+    const { members } = this;
+    this.members = [];
+    this.earlierRuns = this.runText = '';
+    this.runLength = 0;
+    this.isSent = false;
+    return members;
+  }
+
+  get calls(): string {
+    if (this.runLength === 0) return '';
+    return `${this.earlierRuns},${this.runText}${this.runLength > 1 ? `*${this.runLength}` : ''}`;
+  }
+
+  get isFull(): boolean {
+    return this.members.length >= Max.Repeats || this.earlierRuns.length >= MAX_TEXT_LENGTH;
+  }
+}

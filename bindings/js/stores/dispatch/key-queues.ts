@@ -1,0 +1,54 @@
+import { digestKey } from '../../runtime/journal.js';
+import type { Call } from './call.js';
+import { KeyBatch, KeyQueue } from './key-batch.js';
+import type { Scope } from './outbox.js';
+
+/**
+ * The calls that are waiting or in flight, by key. A key has one batch in flight for each scope,
+ * and its later calls merge while they wait. That keeps the traffic of a burst linear.
+ */
+export class KeyQueues {
+  callCount = 0;
+  private readonly byKey = new Map<string, KeyQueue>();
+  private amendmentCount = 0;
+
+  digestOf(key: string): string {
+    return this.byKey.get(key)?.digest ?? digestKey(key);
+  }
+
+  isAmending(key: string): boolean {
+    return this.amendmentCount > 0 && (this.byKey.get(key)?.amendmentCount ?? 0) > 0;
+  }
+
+  /** Returns the call's batch if that is new and has no other to wait for. */
+  add(digest: string, scope: Scope, call: Call, text: string): KeyBatch | undefined {
+    const queue = this.byKey.get(call.key) ?? new KeyQueue(call.key, digest);
+    const tail = queue.tail?.scope === scope ? queue.tail : undefined;
+    const keyBatch = tail && !tail.isSent && !tail.isFull ? tail : new KeyBatch(queue, scope);
+    keyBatch.add(call, text);
+    this.count(queue, call, 1);
+    if (keyBatch === tail) return undefined;
+    if (queue.batchCount++ === 0) this.byKey.set(queue.key, queue);
+    queue.tail = keyBatch;
+    if (tail === undefined) return keyBatch;
+    tail.next = keyBatch;
+    return undefined;
+  }
+
+  /** Returns the batch that has been waiting for this one. */
+  remove(keyBatch: KeyBatch): KeyBatch | undefined {
+    const { queue, members, next } = keyBatch;
+    for (const call of members) this.count(queue, call, -1);
+    if (queue.tail === keyBatch) queue.tail = undefined;
+    if (--queue.batchCount === 0) this.byKey.delete(queue.key);
+    keyBatch.next = undefined;
+    return next;
+  }
+
+  count(queue: KeyQueue, call: Call, change: 1 | -1): void {
+    this.callCount += change;
+    if (!call.isAmendment) return;
+    this.amendmentCount += change;
+    queue.amendmentCount += change;
+  }
+}

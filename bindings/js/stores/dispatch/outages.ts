@@ -1,0 +1,235 @@
+import type { StoreError } from '../errors.js';
+import type { Call } from './call.js';
+import { monotonicMs } from './store-clock.js';
+import type { Timer } from './watchdog.js';
+
+const STEP_MS = 100;
+const MAX_PROBE_DELAY_MS = 500;
+const MAX_PROBES_IN_FLIGHT = 16;
+/** After a gap this long the process was frozen or idle, and what it knew of outages is stale. */
+const MAX_GAP_MS = 500;
+/** So is an outage that nothing has confirmed for this long past the timeout. */
+const UNCONFIRMED_MS = 1000;
+/** A domain with nothing left to deliver is no longer probed once its calls have stopped. */
+const IDLE_MS = 5000;
+const MAX_DOMAINS = 100_000;
+/** A Worker may go on for 30 seconds after its response. */
+const KEEP_ALIVE_MS = 25_000;
+
+/** A batch whose callers have given up, and which the store may or may not have applied. */
+export interface Doubt {
+  /** Whether anything would have to be undone or sent again. */
+  matters(nowMs: number): boolean;
+  inquire(onEnd: OnProbeEnd): void;
+}
+
+export type OnProbeEnd = (error?: StoreError) => void;
+
+export interface OutageSettings {
+  readonly timeoutMs: number;
+  readonly keepAlive: ((work: Promise<unknown>) => void) | undefined;
+  /** Asks the store something that changes no count. */
+  probe(digest: string, onEnd: OnProbeEnd): void;
+  resend(settlement: Call): void;
+}
+
+class Outage {
+  /** Set while the circuit breaker is open. */
+  error: StoreError | undefined;
+  failedMs = 0;
+  calledMs = monotonicMs();
+  probeDueMs = 0;
+  probeDelayMs = STEP_MS;
+  probeCount = 0;
+  readonly doubts = new Set<Doubt>();
+  settlements: Call[] = [];
+
+  constructor(
+    readonly domain: string,
+    /** Of some key in the domain. */
+    readonly digest: string,
+  ) {}
+
+  get hasBacklog(): boolean {
+    return this.doubts.size > 0 || this.settlements.length > 0;
+  }
+}
+
+/**
+ * A circuit breaker for each failure domain, with the backlog that must reach the domain when it is
+ * back. Both a timer and the calls themselves drive the probes, as a host may stop either.
+ */
+export class Outages {
+  private readonly byDomain = new Map<string, Outage>();
+  private probeCount = 0;
+  private steppedMs = 0;
+  private timer: { readonly setMs: number; readonly isKeptAlive: boolean } | undefined;
+  private keepAliveUntilMs = 0;
+
+  constructor(private readonly settings: OutageSettings) {}
+
+  get isEmpty(): boolean {
+    return this.byDomain.size === 0;
+  }
+
+  hasDoubts(domain: string): boolean {
+    return (this.byDomain.get(domain)?.doubts.size ?? 0) > 0;
+  }
+
+  /** The failure that stands, if a call should not go to this domain now. */
+  check(domain: string): StoreError | undefined {
+    const nowMs = monotonicMs();
+    if (nowMs - this.steppedMs >= STEP_MS) this.step(nowMs);
+    const outage = this.byDomain.get(domain);
+    if (outage === undefined) return undefined;
+    outage.calledMs = nowMs;
+    if (nowMs - outage.failedMs > this.settings.timeoutMs + UNCONFIRMED_MS)
+      outage.error = undefined;
+    // They go ahead of the call, which may need the room that they free.
+    if (outage.error === undefined) this.resendSettlements(outage);
+    return outage.error;
+  }
+
+  open(domain: string, digest: string, error: StoreError): void {
+    const outage = this.outageOf(domain, digest);
+    if (outage.error === undefined) outage.probeDueMs = monotonicMs() + STEP_MS;
+    outage.calledMs = monotonicMs();
+    this.confirm(outage, error);
+  }
+
+  /** Closes the breaker of a domain that has answered in time. */
+  close(domain: string): void {
+    const outage = this.byDomain.get(domain);
+    if (outage === undefined) return;
+    const wasOpen = outage.error !== undefined;
+    outage.error = undefined;
+    this.resendSettlements(outage);
+    if (!outage.hasBacklog) this.byDomain.delete(domain);
+    else if (wasOpen && outage.probeCount === 0) this.probe(outage);
+  }
+
+  addSettlement(domain: string, digest: string, settlement: Call): void {
+    this.outageOf(domain, digest).settlements.push(settlement);
+    this.keepWorking();
+  }
+
+  addDoubt(domain: string, digest: string, doubt: Doubt): void {
+    this.outageOf(domain, digest).doubts.add(doubt);
+    this.keepWorking();
+  }
+
+  removeDoubt(domain: string, doubt: Doubt): void {
+    this.byDomain.get(domain)?.doubts.delete(doubt);
+  }
+
+  private outageOf(domain: string, digest: string): Outage {
+    const nowMs = monotonicMs();
+    this.noteRunning(nowMs);
+    let outage = this.byDomain.get(domain);
+    if (outage === undefined) {
+      const [oldest] = this.byDomain.size >= MAX_DOMAINS ? this.byDomain.keys() : [];
+      if (oldest !== undefined) this.byDomain.delete(oldest);
+      outage = new Outage(domain, digest);
+      this.byDomain.set(domain, outage);
+    }
+    this.setTimer(nowMs);
+    return outage;
+  }
+
+  private confirm(outage: Outage, error: StoreError): void {
+    // An overloaded store also times out, which must not open the way for the flood.
+    if (outage.error?.kind !== 'overload') outage.error = error;
+    outage.failedMs = monotonicMs();
+  }
+
+  private resendSettlements(outage: Outage): void {
+    if (outage.settlements.length === 0) return;
+    const nowMs = monotonicMs();
+    for (const call of outage.settlements.splice(0)) {
+      if (call.expiresMs > nowMs) this.settings.resend(call);
+    }
+  }
+
+  private noteRunning(nowMs: number): void {
+    if (nowMs - this.steppedMs <= MAX_GAP_MS) return;
+    for (const outage of this.byDomain.values()) outage.error = undefined;
+    this.steppedMs = nowMs;
+  }
+
+  private step(nowMs: number): void {
+    this.noteRunning(nowMs);
+    this.steppedMs = nowMs;
+    for (const outage of this.byDomain.values()) {
+      if (this.probeCount >= MAX_PROBES_IN_FLIGHT) break;
+      if (outage.probeCount > 0 || nowMs < outage.probeDueMs) continue;
+      for (const doubt of outage.doubts) if (!doubt.matters(nowMs)) outage.doubts.delete(doubt);
+      outage.settlements = outage.settlements.filter(({ expiresMs }) => expiresMs > nowMs);
+      // Taken out, and put back at the end, so that all domains get their turn.
+      this.byDomain.delete(outage.domain);
+      const isInUse = outage.error !== undefined && nowMs - outage.calledMs < IDLE_MS;
+      if (!isInUse && !outage.hasBacklog) continue;
+      this.byDomain.set(outage.domain, outage);
+      this.probe(outage);
+    }
+    this.setTimer(nowMs);
+  }
+
+  /** One question while the breaker is open; otherwise one for each batch in doubt. */
+  private probe(outage: Outage): void {
+    const onEnd: OnProbeEnd = (error) => {
+      this.probeCount--;
+      outage.probeCount--;
+      const nowMs = monotonicMs();
+      this.noteRunning(nowMs);
+      if (error === undefined) {
+        outage.probeDueMs = 0;
+        this.close(outage.domain);
+        if (!this.isEmpty) this.step(nowMs);
+        return;
+      }
+      outage.probeDelayMs = Math.min(2 * outage.probeDelayMs, MAX_PROBE_DELAY_MS);
+      outage.probeDueMs = nowMs + outage.probeDelayMs;
+      // A probe that was frozen with its process proves nothing, so it never opens a breaker.
+      if (outage.error !== undefined) this.confirm(outage, error);
+    };
+    const doubts = [...outage.doubts].slice(0, outage.error === undefined ? undefined : 1);
+    const count = Math.max(doubts.length, 1);
+    this.probeCount += count;
+    outage.probeCount += count;
+    if (doubts.length === 0) this.settings.probe(outage.digest, onEnd);
+    for (const doubt of doubts) doubt.inquire(onEnd);
+  }
+
+  private keepWorking(): void {
+    const nowMs = monotonicMs();
+    if (nowMs >= this.keepAliveUntilMs) this.keepAliveUntilMs = nowMs + KEEP_ALIVE_MS;
+    this.setTimer(nowMs);
+  }
+
+  /** On an edge runtime a timer ends with its request, so one that is overdue is replaced. */
+  private setTimer(nowMs: number): void {
+    if (this.isEmpty) {
+      this.keepAliveUntilMs = 0;
+      return;
+    }
+    const keepAlive = nowMs < this.keepAliveUntilMs ? this.settings.keepAlive : undefined;
+    const isKeptAlive = keepAlive !== undefined;
+    const { timer: current } = this;
+    if (current && nowMs - current.setMs <= MAX_GAP_MS && (current.isKeptAlive || !isKeptAlive)) {
+      return;
+    }
+    const timer = { setMs: nowMs, isKeptAlive };
+    this.timer = timer;
+    const stepped = new Promise<void>((resolve) => {
+      const handle: Timer = setTimeout(() => {
+        if (this.timer === timer) {
+          this.timer = undefined;
+          this.step(monotonicMs());
+        }
+        resolve();
+      }, STEP_MS);
+      handle.unref?.();
+    });
+    keepAlive?.(stepped);
+  }
+}

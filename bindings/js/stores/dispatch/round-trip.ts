@@ -1,0 +1,114 @@
+import type { Backend, Delivery, Reply } from '../backend.js';
+import { StoreError, storeErrorOf } from '../errors.js';
+import { monotonicMs } from './store-clock.js';
+import type { Position } from './traffic.js';
+import type { Watchdog, Watched } from './watchdog.js';
+
+export interface TripListener {
+  onReply(reply: Reply, askedMs: number): void;
+  /** `isSilent`: it timed out, and nothing else in its group was answered meanwhile. */
+  onFailure(error: StoreError, isSilent: boolean): void;
+  /** Its request has ended, on an edge runtime, so no reply can come. */
+  onAbandon(error: StoreError): void;
+  /** A reply or an error after the trip has failed. */
+  onLate(result: Reply | StoreError): void;
+  /** Nothing in its group has been answered for a whole tick. */
+  onStall?(): void;
+}
+
+export interface TripSettings {
+  readonly backend: Backend;
+  readonly timeoutMs: number;
+}
+
+/** One question to the store, with its timeout and its retries after transient errors. */
+export class RoundTrip implements Watched {
+  private isOver = false;
+  private ticksWaited = 0;
+  private transientError: StoreError | undefined;
+  private isRetryDue = false;
+
+  constructor(
+    private readonly settings: TripSettings,
+    private readonly delivery: Delivery,
+    private readonly watchdog: Watchdog,
+    /** In its group, and then in its failure domain if that is another. */
+    private readonly positions: readonly Position[],
+    readonly isAwaited: boolean,
+    private readonly listener: TripListener,
+  ) {}
+
+  start(method: 'send' | 'inquire'): void {
+    this.ask(method);
+    // Only now, while the store is at work.
+    this.watchdog.watch(this);
+  }
+
+  tick(): void {
+    if (this.isOver) return;
+    const looks = this.positions.map((position) => position.look());
+    // Time in a queue that is moving is not the store's failure.
+    this.ticksWaited = looks.includes('advanced') ? 0 : this.ticksWaited + 1;
+    // The first tick may come at once, and so does not count.
+    if (this.ticksWaited > this.watchdog.ticksPerTimeout) {
+      const isSilent = this.positions[0].isSilent;
+      this.end(false);
+      this.listener.onFailure(this.timeoutError(), isSilent);
+    } else if (this.isRetryDue) {
+      this.isRetryDue = false;
+      this.ask('inquire');
+    } else if (this.ticksWaited > 1 && looks[0] === 'quiet') {
+      this.listener.onStall?.();
+    }
+  }
+
+  abandon(): void {
+    if (this.isOver) return;
+    this.end(false);
+    this.listener.onAbandon(this.timeoutError());
+  }
+
+  private ask(method: 'send' | 'inquire'): void {
+    const askedMs = monotonicMs();
+    let asked: Promise<Reply>;
+    try {
+      asked = this.delivery[method]();
+    } catch (error) {
+      asked = Promise.reject(error);
+    }
+    const handled = asked.then(
+      (reply) => {
+        if (this.isOver) return this.listener.onLate(reply);
+        this.end(true);
+        this.listener.onReply(reply, askedMs);
+      },
+      (thrown) => this.failWith(storeErrorOf(this.settings.backend, thrown)),
+    );
+    this.settings.backend.keepAlive?.(handled);
+  }
+
+  private failWith(error: StoreError): void {
+    if (this.isOver) {
+      this.listener.onLate(error);
+    } else if (error.kind === 'transient') {
+      this.transientError = error;
+      this.isRetryDue = true;
+    } else {
+      this.end(false);
+      this.listener.onFailure(error, false);
+    }
+  }
+
+  private end(isAnswered: boolean): void {
+    this.isOver = true;
+    this.watchdog.forget(this);
+    for (const position of this.positions) position.leave(isAnswered);
+  }
+
+  private timeoutError(): StoreError {
+    const { backend, timeoutMs } = this.settings;
+    const { message = `${backend.label} did not answer in ${timeoutMs} ms`, cause } =
+      this.transientError ?? {};
+    return new StoreError(message, 'outage', cause ? { cause } : undefined);
+  }
+}

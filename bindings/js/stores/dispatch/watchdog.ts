@@ -1,0 +1,97 @@
+import { monotonicMs } from './store-clock.js';
+
+const MAX_TICK_MS = 100;
+const MIN_TICKS_PER_TIMEOUT = 10;
+/** workerd allows a request 10,000 timers. */
+const MAX_EDGE_TIMERS = 1000;
+/** A timer on an edge runtime that is this late has ended with its request. */
+const ABANDONED_MS = 2500;
+
+export interface Watched {
+  /** Whether the process should stay alive for it. */
+  readonly isAwaited: boolean;
+  tick(): void;
+  abandon(): void;
+}
+
+/** A number on runtimes that have no way to let a process exit past a timer. */
+export type Timer = { ref?(): void; unref?(): void };
+
+/** The watchdogs of this isolate that are at work for some request, oldest tick first. */
+const edgeWatchdogs = new Set<Watchdog>();
+
+/**
+ * Times round trips with one timer. It counts ticks and not elapsed time, so that a stalled or
+ * frozen process, which could not have read its replies, does not blame the store.
+ */
+export class Watchdog {
+  readonly ticksPerTimeout: number;
+  private readonly tickMs: number;
+  private readonly watched = new Set<Watched>();
+  private awaitedCount = 0;
+  private timer: Timer | undefined;
+  private tickedMs = 0;
+  private isShared = false;
+
+  constructor(
+    timeoutMs: number,
+    private readonly isForOneRequest: boolean,
+  ) {
+    this.tickMs = Math.min(Math.ceil(timeoutMs / MIN_TICKS_PER_TIMEOUT), MAX_TICK_MS);
+    this.ticksPerTimeout = Math.ceil(timeoutMs / this.tickMs);
+  }
+
+  /** An edge runtime ends a request's timers with it, so each request needs its own watchdog. */
+  static forRequest(timeoutMs: number, previous: Watchdog | undefined): Watchdog {
+    const nowMs = monotonicMs();
+    for (const watchdog of edgeWatchdogs) {
+      if (nowMs - watchdog.tickedMs < ABANDONED_MS) break;
+      watchdog.abandon();
+    }
+    if (edgeWatchdogs.size < MAX_EDGE_TIMERS || !previous || !edgeWatchdogs.has(previous)) {
+      return new Watchdog(timeoutMs, true);
+    }
+    previous.isShared = true;
+    return previous;
+  }
+
+  watch(item: Watched): void {
+    this.watched.add(item);
+    if (item.isAwaited) this.awaitedCount++;
+    if (this.timer === undefined) this.startTimer();
+    else if (item.isAwaited && this.awaitedCount === 1) this.timer.ref?.();
+  }
+
+  forget(item: Watched): void {
+    this.watched.delete(item);
+    if (item.isAwaited && --this.awaitedCount === 0) this.timer?.unref?.();
+    if (!this.isForOneRequest || this.watched.size > 0) return;
+    edgeWatchdogs.delete(this);
+    // In another request, the same number would name another timer.
+    if (!this.isShared) clearTimeout(this.timer as never);
+    this.timer = undefined;
+  }
+
+  private startTimer(): void {
+    const timer: Timer = setTimeout(() => this.timer === timer && this.tick(), this.tickMs);
+    this.timer = timer;
+    if (this.awaitedCount === 0) timer.unref?.();
+    if (!this.isForOneRequest) return;
+    this.tickedMs = monotonicMs();
+    edgeWatchdogs.delete(this);
+    edgeWatchdogs.add(this);
+  }
+
+  private tick(): void {
+    this.timer = undefined;
+    for (const item of [...this.watched]) item.tick();
+    if (this.watched.size > 0 && this.timer === undefined) this.startTimer();
+  }
+
+  private abandon(): void {
+    this.isShared = true;
+    edgeWatchdogs.delete(this);
+    this.timer = undefined;
+    for (const item of [...this.watched]) item.abandon();
+  }
+}

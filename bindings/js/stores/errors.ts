@@ -1,0 +1,32 @@
+import type { Backend, ErrorKind } from './backend.js';
+
+export class StoreError extends Error {
+  override name = 'StoreError';
+
+  constructor(
+    message: string,
+    readonly kind: ErrorKind,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+
+  /** Whether the store is set up wrongly. */
+  get isMistake(): boolean {
+    return this.kind === 'setup' || this.kind === 'misuse';
+  }
+}
+
+/** How databases and JavaScript word a mistake that waiting will not mend. */
+const SETUP_WORDS =
+  /password|authenticat|unauthori[sz]ed|forbidden|permission|access denied|syntax|no such table|does not exist|is not a function|is not defined/i;
+
+export function storeErrorOf(backend: Backend, thrown: unknown): StoreError {
+  const error = Object(thrown) as Error;
+  const words = String(error.message || (error as { code?: string }).code || thrown);
+  const kind = backend.kindOf?.(error) ?? (SETUP_WORDS.test(words) ? 'setup' : 'outage');
+  return new StoreError(`${backend.label} failed: ${words}`, kind, { cause: thrown });
+}
+
+export const damageError = (backend: Backend, digest: string): StoreError =>
+  new StoreError(`${backend.describe(digest)} is damaged, foreign or of a newer format`, 'damage');

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "limiter/step.hpp"
+
+// Where things lie in the memory that C++ and JavaScript share. constants.cpp turns all of this
+// into TypeScript.
+namespace tidegate::wasm {
+
+inline constexpr std::size_t kNumberCount = 512;
+inline constexpr std::size_t kTextBytes = 65536;
+
+// The first numbers: the clock going in, and the summary of a replay coming out.
+enum class HeadField : std::uint8_t {
+  kClockMs,
+  kChangedState,
+  kEntryCount,
+  kCallCount,
+  kLifetimeMs,
+  kCount,
+};
+
+enum class StepField : std::uint8_t {
+  kPlace,  // the address of the rule's tables in process, or its shape id for a store
+  kKeyEnd,
+  kAlgorithm,
+  kDryRun,
+  kWindowMs,
+  kLimit,
+  kCapacity,
+  kBlockMs,
+  kCost,
+  kBoundariesMs,
+  kReserved = kBoundariesMs + 3,
+  kMarkMs,
+  kGeneration,
+  kCount,
+};
+
+enum class VerdictField : std::uint8_t {
+  kReason,
+  kRemaining,
+  kRetryAfterMs,
+  kResetMs,
+  kMarkMs,
+  kRollbackMarkMs,
+  kGeneration,
+  kSeverity,
+  kUrgency,  // orders verdicts of one severity
+  kCount,
+};
+
+// The steps follow the head, and the verdicts follow the steps.
+inline constexpr auto kStepsAt = static_cast<std::size_t>(HeadField::kCount);
+inline constexpr std::size_t kVerdictsAt =
+    kStepsAt + (limiter::kMaxRules * static_cast<std::size_t>(StepField::kCount));
+static_assert(kVerdictsAt + (limiter::kMaxRules * static_cast<std::size_t>(VerdictField::kCount)) <=
+              kNumberCount);
+
+// What the address lists say of a client.
+enum class Standing : std::uint8_t { kUnknown, kOrdinary, kExempt, kDenied };
+
+}  // namespace tidegate::wasm

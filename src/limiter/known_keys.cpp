@@ -1,0 +1,167 @@
+#include "limiter/known_keys.hpp"
+
+#include <algorithm>
+
+namespace tidegate::limiter {
+namespace {
+
+// No rule has a shape id with either of these bits.
+constexpr std::uint64_t kFallbackShapeBit = kMaxShapeId + 1;
+constexpr std::uint64_t kRefusalsShape = kFallbackShapeBit << 1;
+
+// Static, as clearing them would take longer than a decision.
+std::array<State, kMaxRules> states;
+std::array<State, kMaxRules> fallback_states;
+
+}  // namespace
+
+KnownKeys::KnownKeys(HashKey hash_key, std::size_t max_bytes)
+    : memory_(hash_key, max_bytes, MemoryStore::kMaxTables) {}
+
+const KnownKeys::RuleTables* KnownKeys::tables_for(std::uint64_t shape_id, Algorithm algorithm) {
+  for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
+    if (rule.stored->shape_id() == shape_id) return &rule;
+  }
+  refusals_ = memory_.table_for(kRefusalsShape, Algorithm::kFixedWindow);
+  if (refusals_ == nullptr || rule_count_ == rules_.size()) return nullptr;
+  const RuleTables added{.stored = memory_.table_for(shape_id, algorithm),
+                         .fallback = memory_.table_for(shape_id | kFallbackShapeBit, algorithm)};
+  if (added.stored == nullptr || added.fallback == nullptr) return nullptr;
+  return &(rules_[rule_count_++] = added);
+}
+
+std::size_t KnownKeys::key_count(const RuleTables& tables) {
+  std::size_t count = tables.stored->slots().size();
+  tables.fallback->slots().for_each(
+      [&](const StateSlot& slot) { count += tables.stored->find(slot.hash) == nullptr ? 1 : 0; });
+  return count;
+}
+
+void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprint,
+                      const Record& record) {
+  memory_.begin(Action::kPeek, clock_ms);
+  for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
+    State state;
+    if (const State* stored = record.state_of(rule.stored->shape_id(), rule.stored->algorithm())) {
+      state.assign(*stored);
+      state.age(record.now_ms());
+      state.shift(shift_ms);
+      // Without its holds, a state takes no more memory than one in process.
+      state.head.generation = 0;
+      state.head.open_holds = 0;
+    }
+    // With no memory left the older state stays, which is no reason to fail a decision.
+    memory_.write({rule.stored, fingerprint}, state);
+  }
+}
+
+Target KnownKeys::refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) const {
+  return {refusals_, std::max<std::uint64_t>(fingerprint + store_id, 1)};
+}
+
+void KnownKeys::note_refusal(Millis asked_ms, std::uint64_t fingerprint, std::uint32_t store_id) {
+  const Target target = refusal_of(fingerprint, store_id);
+  State refusal;
+  target.load(refusal);
+  const Units earlier = refusal.expiry_ms() > asked_ms ? refusal.newest().count : 0;
+  refusal.head = {};
+  refusal.append({.ends_ms = asked_ms + kRefusalLifetimeMs, .count = earlier + 1});
+  memory_.write(target, refusal);
+  for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
+    Target{rule.stored, fingerprint}.mark_refused();
+  }
+}
+
+Units KnownKeys::recall(Action action, Millis clock_ms, std::uint32_t store_id,
+                        std::span<const Step> steps, std::span<const Place> places,
+                        std::span<Verdict> verdicts) {
+  const Operation operation = memory_.begin(action, clock_ms);
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    places[index].stored().load(states[index]);
+  }
+  transition(operation, steps, states, verdicts);
+  bool is_refused = false;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    // A lockout must start on the store, and a hold may be released at any moment.
+    const bool awaits_hold = verdicts[index].reason == Reason::kLimited &&
+                             steps[index].algorithm == Algorithm::kConcurrency;
+    if (verdicts[index].changed_state || awaits_hold) return 0;
+    is_refused = is_refused || refuses(steps[index], verdicts[index]);
+  }
+  // While the clock is behind, a refusal would never get too old.
+  if (!is_refused || operation.lag_ms != 0) return 0;
+  State refusal;
+  refusal_of(places[0].fingerprint, store_id).load(refusal);
+  return refusal.expiry_ms() > operation.now_ms ? refusal.newest().count : 0;
+}
+
+Fault KnownKeys::apply_fallback(Action action, Millis clock_ms, std::span<const Step> steps,
+                                std::span<const Place> places, std::span<Verdict> verdicts) {
+  if (is_request(action)) return decide(memory_.begin(action, clock_ms), steps, places, verdicts);
+  std::array<Target, kMaxRules> targets{};
+  std::ranges::transform(places.first(steps.size()), targets.begin(), &Place::fallback);
+  return memory_.apply(action, clock_ms, steps, targets, verdicts);
+}
+
+Fault KnownKeys::decide(const Operation& operation, std::span<const Step> steps,
+                        std::span<const Place> places, std::span<Verdict> verdicts) {
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    State stored;
+    State& own = fallback_states[index];
+    State& total = states[index];
+    places[index].stored().load(stored);
+    places[index].fallback().load(own);
+    stored.age(operation.now_ms);
+    own.age(operation.now_ms);
+    with_algorithm(steps[index].algorithm, [&](auto rule) {
+      rule.follow(own, stored, operation.now_ms);
+      total.assign(own);
+      rule.add(total, stored);
+    });
+    total.head.blocked_until_ms = std::max(own.head.blocked_until_ms, stored.head.blocked_until_ms);
+  }
+  transition(operation, steps, states, verdicts);
+
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    Verdict& verdict = verdicts[index];
+    State& own = fallback_states[index];
+    if (verdict.changed_state) {
+      if (verdict.reason == Reason::kOk) {
+        Verdict own_charge{.remaining = steps[index].cost};
+        detail::admit(operation, steps[index], own, own_charge);
+        verdict.ticket = own_charge.ticket;
+      } else {
+        own.head.blocked_until_ms = states[index].head.blocked_until_ms;
+        own.head.is_lockout = true;
+      }
+      if (!memory_.write(places[index].fallback(), own)) return Fault::kOutOfMemory;
+    }
+    if (verdict.reason == Reason::kLimited && may_charge(operation.action)) {
+      places[index].stored().mark_refused();
+      places[index].fallback().mark_refused();
+    }
+  }
+  return Fault::kNone;
+}
+
+Fault KnownKeys::amend_stored(Action action, Millis clock_ms, Millis shift_ms,
+                              std::span<const Step> steps, std::span<const Place> places) {
+  const Operation operation = memory_.begin(action, clock_ms);
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    Step step = steps[index];
+    State state;
+    places[index].stored().load(state);
+    // `learn` keeps no holds, so the one that is being closed is put back first.
+    if (closes_hold(action) && step.ticket.generation != 0) {
+      state.head.open_holds = 1;
+      state.head.generation = step.ticket.generation;
+      step.ticket.mark_ms += shift_ms;
+    }
+    Verdict verdict;
+    transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+    if (!memory_.write(places[index].stored(), state)) return Fault::kOutOfMemory;
+  }
+  return Fault::kNone;
+}
+
+}  // namespace tidegate::limiter

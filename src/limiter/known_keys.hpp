@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "limiter/memory_store.hpp"
+#include "limiter/record.hpp"
+
+namespace tidegate::limiter {
+
+// What one instance knows of the keys that live on a shared store, under one memory budget.
+//
+// For each rule and recent key it has two states, both on this instance's clock:
+//   stored    the state as the store last showed it; each reply replaces it
+//   fallback  what this instance has admitted by itself while the store was failing
+// During an outage a call must fit on top of both. They are kept apart so that a store that comes
+// back for a moment does not wipe out what was admitted without it.
+class KnownKeys {
+ public:
+  // How long the store's refusal is repeated, and so how late another instance's reset is seen.
+  static constexpr Millis kRefusalLifetimeMs = 1000;
+
+  struct RuleTables {
+    RuleTable* stored;
+    RuleTable* fallback;
+  };
+
+  // Where a step's two states are kept.
+  struct Place {
+    const RuleTables* tables;
+    std::uint64_t fingerprint;
+
+    [[nodiscard]] Target stored() const { return {tables->stored, fingerprint}; }
+    [[nodiscard]] Target fallback() const { return {tables->fallback, fingerprint}; }
+  };
+
+  KnownKeys(HashKey hash_key, std::size_t max_bytes);
+
+  [[nodiscard]] MemoryStore& memory() { return memory_; }
+
+  // Finds or adds the tables of a rule. Null when there is no room for another.
+  const RuleTables* tables_for(std::uint64_t shape_id, Algorithm algorithm);
+  [[nodiscard]] static std::size_t key_count(const RuleTables& tables);
+
+  // Takes in a key's record. `shift_ms` leads from the store's clock to this instance's.
+  void learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprint, const Record& record);
+
+  // Limiters of one name may be on different stores, so a refusal is noted for its `store_id`.
+  void note_refusal(Millis asked_ms, std::uint64_t fingerprint, std::uint32_t store_id);
+
+  // Judges a request on one key by its stored states, and changes nothing. If the store is sure
+  // to refuse it as well, gives how often the store has just refused that key; otherwise 0.
+  [[nodiscard]] Units recall(Action action, Millis clock_ms, std::uint32_t store_id,
+                             std::span<const Step> steps, std::span<const Place> places,
+                             std::span<Verdict> verdicts);
+
+  // Applies an operation in the store's place. Its charges go to the fallback states.
+  [[nodiscard]] Fault apply_fallback(Action action, Millis clock_ms, std::span<const Step> steps,
+                                     std::span<const Place> places, std::span<Verdict> verdicts);
+
+  // Applies an amendment that has not reached the store, so that it holds here meanwhile.
+  [[nodiscard]] Fault amend_stored(Action action, Millis clock_ms, Millis shift_ms,
+                                   std::span<const Step> steps, std::span<const Place> places);
+
+ private:
+  [[nodiscard]] Target refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) const;
+  Fault decide(const Operation& operation, std::span<const Step> steps,
+               std::span<const Place> places, std::span<Verdict> verdicts);
+
+  MemoryStore memory_;
+  // Each state is one segment: when the refusal gets too old, and how many there were in a row.
+  RuleTable* refusals_ = nullptr;
+  std::size_t rule_count_ = 0;
+  std::array<RuleTables, MemoryStore::kMaxShapes> rules_{};
+};
+
+}  // namespace tidegate::limiter
