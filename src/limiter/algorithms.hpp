@@ -12,8 +12,9 @@
 //   charge         adds units, even past the limit, and returns the ticket's mark
 //   refund         takes back units of the charge that step.ticket names, as far as they are left
 //   rollback_mark  of the state before a charge: a later mark for undoing that charge, or 0
-//   horizon_ms     the longest that a charge within the limit lasts
+//   horizon_ms     how long a spent allowance, with step.cost charged on top, takes to come back
 //   follow         prepares a state for charges that come on top of those in another state
+//   rebase         keeps them on top of that other state, when it is replaced by a newer one
 //   add            adds that other state's charges, for a verdict on both
 // and of constants:
 //   kAlgorithm     the algorithm that it is compiled for

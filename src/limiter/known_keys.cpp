@@ -37,9 +37,25 @@ std::size_t KnownKeys::key_count(const RuleTables& tables) {
   return count;
 }
 
+bool KnownKeys::replace_stored(const Place& place, const State& stored, Millis now_ms) {
+  if (place.tables->fallback->find(place.fingerprint) != nullptr) {
+    State own;
+    State replaced;
+    State newer;
+    place.fallback().load(own);
+    place.stored().load(replaced);
+    newer.assign(stored);
+    for (State* state : {&own, &replaced, &newer}) state->age(now_ms);
+    with_algorithm(place.tables->stored->algorithm(),
+                   [&](auto rule) { rule.rebase(own, replaced, newer, now_ms); });
+    if (!memory_.write(place.fallback(), own)) return false;
+  }
+  return memory_.write(place.stored(), stored);
+}
+
 void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprint,
                       const Record& record) {
-  memory_.begin(Action::kPeek, clock_ms);
+  const Millis now_ms = memory_.begin(Action::kPeek, clock_ms).now_ms;
   for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
     State state;
     if (const State* stored = record.state_of(rule.stored->shape_id(), rule.stored->algorithm())) {
@@ -51,7 +67,7 @@ void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprin
       state.head.open_holds = 0;
     }
     // With no memory left the older state stays, which is no reason to fail a decision.
-    memory_.write({rule.stored, fingerprint}, state);
+    replace_stored({&rule, fingerprint}, state, now_ms);
   }
 }
 
@@ -159,7 +175,7 @@ Fault KnownKeys::amend_stored(Action action, Millis clock_ms, Millis shift_ms,
     }
     Verdict verdict;
     transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
-    if (!memory_.write(places[index].stored(), state)) return Fault::kOutOfMemory;
+    if (!replace_stored(places[index], state, operation.now_ms)) return Fault::kOutOfMemory;
   }
   return Fault::kNone;
 }

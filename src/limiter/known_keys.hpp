@@ -65,6 +65,7 @@ class KnownKeys {
 
  private:
   [[nodiscard]] Target refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) const;
+  bool replace_stored(const Place& place, const State& stored, Millis now_ms);
   Fault decide(const Operation& operation, std::span<const Step> steps,
                std::span<const Place> places, std::span<Verdict> verdicts);
 

@@ -15,8 +15,8 @@ struct TokenBucket {
   static constexpr bool kKeepsRate = true;
 
   static Millis horizon_ms(const Step& step) {
-    const Ticks full = times(step.capacity, step.window_ms);
-    return std::max(divide_up(full, std::max<Units>(step.limit, 1)), step.window_ms);
+    const Ticks debt_ticks = times(step.capacity + step.cost, step.window_ms);
+    return std::max(divide_up(debt_ticks, std::max<Units>(step.limit, 1)), step.window_ms);
   }
 
   static Units remaining(const State& state, const Step& step, Millis now_ms) {
@@ -63,6 +63,11 @@ struct TokenBucket {
     state.head.bucket_limit = earlier.head.bucket_limit;
     state.head.segment_count = 0;
     state.append(earlier.storage[0]);
+  }
+
+  static void rebase(State& state, const State& old_base, const State& new_base, Millis now_ms) {
+    const Ticks own = debt(state, now_ms) - debt(old_base, now_ms);
+    if (state.has_charges()) set_debt(state, own > 0 ? own + debt(new_base, now_ms) : 0, now_ms);
   }
 
   static void add(State& /*state*/, const State& /*other*/) {}

@@ -17,7 +17,8 @@ inline bool refuses(const Step& step, const Verdict& verdict) {
   return verdict.reason != Reason::kOk && !step.dry_run;
 }
 
-// The longest that a request can affect its key. Only a block or a debt lasts longer.
+// The longest that a step can affect a key that is not in debt. With no cost, that holds for any
+// request under its rule.
 inline Millis horizon_ms(const Step& step) {
   return std::max(step.block_ms,
                   with_algorithm(step.algorithm, [&](auto rule) { return rule.horizon_ms(step); }));

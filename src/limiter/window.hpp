@@ -45,6 +45,9 @@ struct Window {
 
   static void follow(State& /*state*/, const State& /*earlier*/, Millis /*now_ms*/) {}
 
+  static void rebase(State& /*state*/, const State& /*old_base*/, const State& /*new_base*/,
+                     Millis /*now_ms*/) {}
+
   static void add(State& state, const State& other) {
     std::array<Segment, std::size_t{2} * State::kMaxSegments> all;
     const auto end = std::ranges::merge(state.segments(), other.segments(), all.begin(), {},

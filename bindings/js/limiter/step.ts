@@ -1,4 +1,4 @@
-import { Layout, StepField } from '../runtime/constants.js';
+import { Layout, Max, StepField } from '../runtime/constants.js';
 import { type LimiterWasm, limiterWasm, writeKey } from '../runtime/limiter-core.js';
 import type { Rule } from './rules.js';
 
@@ -95,6 +95,5 @@ function askAbout(step: Step, question: 'isAlwaysRefused' | 'horizonMs'): number
 /** Whether no wait is long enough for this step. */
 export const isAlwaysRefused = (step: Step): boolean => askAbout(step, 'isAlwaysRefused') !== 0;
 
-/** The longest that a request under this rule can affect its key. */
-export const horizonMs = (rule: Rule): number =>
-  askAbout(new Step(rule, '', 0, rule.limit), 'horizonMs');
+/** See `horizon_ms` in src/limiter/transition.hpp. */
+export const horizonMs = (step: Step): number => Math.min(askAbout(step, 'horizonMs'), Max.CallMs);

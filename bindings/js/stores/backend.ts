@@ -43,24 +43,22 @@ export interface Batch {
   readonly receiptMs: number;
   /** The longest that an ordinary call can affect its key. */
   readonly horizonMs: number;
-  /** The fate of all earlier batches for these keys is known, so their receipts can go. */
-  readonly confirmsEarlier: boolean;
 }
 
 export interface Entry {
   readonly digest: string;
   /** As in a journal's entry, between its time and its "#". */
   readonly calls: string;
+  /** How long its journal must live from now, if that is beyond the horizon; otherwise 0. */
+  readonly lifetimeMs: number;
 }
 
-/** Shortens a journal, or makes it last longer, or both. */
+/** Shortens a journal. */
 export interface Checkpoint {
   readonly digest: string;
   /** The id of the last entry that `text` replaces. If that entry is gone, the journal stays. */
   readonly coversId: string;
   readonly text: string;
-  /** How long the key must live from now, or 0. */
-  readonly lifetimeMs: number;
 }
 
 /** One batch's way to the store. However often it arrives there, it is applied at most once. */
@@ -70,6 +68,8 @@ export interface Delivery {
   send(): Promise<Reply>;
   /** Finds out whether the batch was applied, and if not, makes sure that it never will be. */
   inquire(): Promise<Reply>;
+  /** Nobody will ask about the batch again, so its receipt may go. Called once. */
+  release(): void;
 }
 
 export interface Reply {

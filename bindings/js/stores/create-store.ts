@@ -2,7 +2,8 @@ import type { Store } from '../limiter/engine.js';
 import { checkNames, mustBe, optional, readClock } from '../runtime/options.js';
 import type { Reply } from './backend.js';
 import { storeOf } from './store.js';
-import { applyUpdate, type Update, updating } from './update.js';
+import { applyUpdate, type Update } from './update.js';
+import { updating } from './update-backend.js';
 
 /** A value is this and then a `KeyRecord` in JSON. The prefix keeps clients from parsing it. */
 const FORMAT = 'T1';

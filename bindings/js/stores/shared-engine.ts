@@ -8,7 +8,7 @@ import {
   type StoreSettings,
 } from '../limiter/engine.js';
 import type { Rule } from '../limiter/rules.js';
-import { horizonMs, type Step } from '../limiter/step.js';
+import { horizonMs, Step } from '../limiter/step.js';
 import type { Decision } from '../limiter/types.js';
 import { refuses, rollbacksOf, settlementsOf, type Verdict } from '../limiter/verdict.js';
 import { Action } from '../runtime/constants.js';
@@ -104,7 +104,7 @@ export class SharedEngine implements Engine {
     const { rules, settings } = this;
     const dispatcher = this.dispatcherFor(settings.name, {
       timeoutMs: settings.timeoutMs,
-      horizonMs: Math.max(...rules.map(horizonMs)),
+      horizonMs: Math.max(...rules.map((rule) => horizonMs(new Step(rule, '', 0, rule.limit)))),
     });
     this.connection = {
       dispatcher,
@@ -209,7 +209,11 @@ export class SharedEngine implements Engine {
     // Only a reservation can be undone, and any call may have to be.
     const sent = action === Action.Consume ? Action.Reserve : action;
     return new Promise<Call>((resolve) => {
-      connection.dispatcher.submit(new Call(connection, sent, purpose, steps, clockMs, resolve));
+      const call = new Call(connection, sent, purpose, steps, clockMs, resolve);
+      if (action === Action.Block || (action === Action.Settle && steps.some(isExcess))) {
+        call.lifetimeMs = Math.max(...steps.map(horizonMs));
+      }
+      connection.dispatcher.submit(call);
     });
   }
 
@@ -225,6 +229,8 @@ export class SharedEngine implements Engine {
     }
   }
 }
+
+const isExcess = ({ cost, ticket }: Step) => cost > (ticket?.step.cost ?? 0);
 
 const isOneKey = (steps: readonly Step[]) => steps.every((step) => step.key === steps[0].key);
 

@@ -1,20 +1,23 @@
-// What the stores that update a key atomically have in common: Durable Objects, and users' own.
-import { checkpoint, EMPTY_JOURNAL, randomId, replay } from '../runtime/journal.js';
-import type { Backend, Batch, Delivery, Reply, Result } from './backend.js';
+// What happens to one key in a store that updates it atomically: a Durable Object, or a user's own.
+import { checkpoint, EMPTY_JOURNAL, replay } from '../runtime/journal.js';
+import type { Result } from './backend.js';
 
 /** More than this many senders with recent batches on one key push out each other's receipts. */
-const MAX_RECEIPTS = 32;
+const MAX_RECEIPTS = 64;
 
 /** One batch's calls on its one key. The times are those of `Batch`. */
 export interface Update {
   readonly sender: string;
   /** Rises with each of the sender's batches. */
   readonly number: number;
+  /** The sender has finished with its batches on this key below this number, but for the next. */
+  readonly confirmsBelow: number;
+  /** Those whose fate it has yet to learn, in order. */
+  readonly openNumbers: readonly number[];
   readonly calls: string;
   readonly sentMs: number;
   readonly slackMs: number;
   readonly receiptMs: number;
-  readonly confirmsEarlier: boolean;
   readonly isInquiry: boolean;
 }
 
@@ -22,7 +25,8 @@ export interface Update {
 type Receipt = readonly [
   sender: string,
   number: number,
-  confirmsEarlier: boolean,
+  /** The sender had finished with all of its batches below this number. */
+  firstOpenNumber: number,
   expiresMs: number,
   timeMs: number,
   before: string,
@@ -50,7 +54,7 @@ export interface UpdateOutcome {
   readonly change?: Change;
 }
 
-const idOf = (sender: string, number: number) => sender + number.toString(36);
+export const entryIdOf = (sender: string, number: number) => sender + number.toString(36);
 
 const applied = (before: string, timeMs: number): Result => ({
   status: 'applied',
@@ -61,7 +65,7 @@ const applied = (before: string, timeMs: number): Result => ({
 
 const isReceipt = (value: unknown) =>
   Array.isArray(value) && `${value.map((field) => typeof field)}` === RECEIPT_TYPES;
-const RECEIPT_TYPES = 'string,number,boolean,number,number,string';
+const RECEIPT_TYPES = 'string,number,number,number,number,string';
 
 function isRecord(value: unknown): value is KeyRecord {
   const { checkpoint: text, receipts = [], forgottenMs = 0 } = Object(value);
@@ -80,34 +84,49 @@ export function applyUpdate(stored: unknown, update: Update, nowMs: number): Upd
   if (seen) return { result: applied(seen, timeMs) };
 
   const expiresMs = sentMs + slackMs + receiptMs;
+  const firstOpen = update.openNumbers[0] ?? number;
   if (update.isInquiry) {
     const unchanged = replay(before);
     if (unchanged === undefined) return { result: { status: 'damaged' } };
     const status = expiresMs > Math.max(nowMs, forgottenMs) ? 'void' : 'unknown';
     // The write also makes a conditional write of the update fail, should one still be under way.
-    const cancelled: Receipt = [sender, number, false, nowMs + 2 * slackMs + receiptMs, nowMs, ''];
-    return {
-      result: { status },
-      change: changeOf(record, before, unchanged.lifetimeMs, cancelled),
-    };
+    const cancelled: Receipt = [
+      sender,
+      number,
+      firstOpen,
+      nowMs + 2 * slackMs + receiptMs,
+      nowMs,
+      '',
+    ];
+    const change = changeOf(record, update, before, unchanged.lifetimeMs, cancelled);
+    return { result: { status }, change };
   }
-  const isCancelled = seen === '' || own.some(([, one, confirms]) => confirms && one > number);
+  const isCancelled = seen === '' || own.some(([, , open]) => open > number);
   if (isCancelled || Math.abs(nowMs - sentMs) > slackMs) return { result: { status: 'void' } };
 
-  const replayed = replay(before, update.calls, idOf(sender, number), nowMs);
+  const replayed = replay(before, update.calls, entryIdOf(sender, number), nowMs);
   if (replayed === undefined) return { result: { status: 'damaged' } };
   const result = applied(before, nowMs);
   if (!replayed.changedState) return { result };
-  const receipt: Receipt = [sender, number, update.confirmsEarlier, expiresMs, nowMs, before];
-  return { result, change: changeOf(record, checkpoint(), replayed.lifetimeMs, receipt) };
+  const receipt: Receipt = [sender, number, firstOpen, expiresMs, nowMs, before];
+  return { result, change: changeOf(record, update, checkpoint(), replayed.lifetimeMs, receipt) };
 }
 
-function changeOf(record: KeyRecord, text: string, lifetimeMs: number, added: Receipt): Change {
-  const [sender, number, confirmsEarlier, , nowMs] = added;
-  const isReplaced = ([from, one]: Receipt) =>
-    from === sender && (one === number || (confirmsEarlier && one < number));
+function changeOf(
+  record: KeyRecord,
+  { openNumbers, confirmsBelow }: Update,
+  text: string,
+  lifetimeMs: number,
+  added: Receipt,
+): Change {
+  const [sender, number, firstOpen, , nowMs] = added;
+  // A cancelled batch may still be on its way, so its receipt stays until `firstOpen` covers it.
+  const isNeeded = ([from, one, , , , before]: Receipt) =>
+    from !== sender ||
+    one >= confirmsBelow ||
+    (before ? openNumbers.includes(one) : one >= firstOpen);
   const others = (record.receipts ?? [])
-    .filter((receipt) => !isReplaced(receipt))
+    .filter((receipt) => isNeeded(receipt) && (receipt[0] !== sender || receipt[1] !== number))
     .sort(([, , , oneMs], [, , , otherMs]) => otherMs - oneMs);
   const kept = others.slice(0, MAX_RECEIPTS - 1).filter(([, , , expiresMs]) => expiresMs > nowMs);
   const forgottenMs = Math.max(record.forgottenMs ?? 0, others[kept.length]?.[3] ?? 0);
@@ -115,37 +134,5 @@ function changeOf(record: KeyRecord, text: string, lifetimeMs: number, added: Re
     record: { checkpoint: text, receipts: [added, ...kept], forgottenMs },
     lifetimeMs,
     receiptsMs: Math.max(added[3], kept[0]?.[3] ?? 0) - nowMs,
-  };
-}
-
-/** Runs `applyUpdate` atomically on the key's record, wherever that is. */
-export type RunUpdate = (digest: string, update: Update) => Promise<Reply>;
-
-/** The part of a backend that follows from its way to run an update. */
-export function updating(
-  run: RunUpdate,
-): Pick<Backend, 'maxKeysPerBatch' | 'maxBatchesInFlight' | 'groupOf' | 'prepare'> {
-  const sender = randomId();
-  let count = 0;
-  return {
-    maxKeysPerBatch: 1,
-    maxBatchesInFlight: 256,
-    groupOf: () => '',
-    prepare({ entries, sentMs, slackMs, receiptMs, confirmsEarlier }: Batch): Delivery {
-      const [{ digest, calls }] = entries;
-      const number = ++count;
-      const ask = (isInquiry: boolean) =>
-        run(digest, {
-          sender,
-          number,
-          calls,
-          sentMs,
-          slackMs,
-          receiptMs,
-          confirmsEarlier,
-          isInquiry,
-        });
-      return { id: idOf(sender, number), send: () => ask(false), inquire: () => ask(true) };
-    },
   };
 }

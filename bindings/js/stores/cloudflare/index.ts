@@ -3,7 +3,8 @@ import type { Store } from '../../limiter/engine.js';
 import { checkNoOptions, mustBe } from '../../runtime/options.js';
 import type { ErrorKind } from '../backend.js';
 import { oneStorePerClient, storeOf } from '../store.js';
-import { type Update, updating } from '../update.js';
+import type { Update } from '../update.js';
+import { updating } from '../update-backend.js';
 import type { RateLimiterObject } from './object.js';
 
 export { RateLimiterObject } from './object.js';

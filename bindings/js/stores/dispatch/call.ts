@@ -36,7 +36,7 @@ export class Call {
   keepsCharge = false;
   /** For a settlement: when it stops mattering, on the monotonic clock. */
   expiresMs = 0;
-  /** How long it asks a journal to live from now, where that is beyond the horizon. */
+  /** How long its key must live from now, if that may be beyond the horizon. */
   lifetimeMs = 0;
 
   constructor(

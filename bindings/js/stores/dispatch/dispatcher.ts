@@ -1,5 +1,5 @@
 import { refuses } from '../../limiter/verdict.js';
-import { Action, Max } from '../../runtime/constants.js';
+import { Action } from '../../runtime/constants.js';
 import { isEdgeRuntime } from '../../runtime/platform.js';
 import type { Applied, Backend, Batch, Checkpoint, Delivery, Reply, Result } from '../backend.js';
 import { damageError, StoreError } from '../errors.js';
@@ -67,7 +67,7 @@ export class Dispatcher {
     { timeoutMs, horizonMs }: DispatchSettings,
   ) {
     this.timeoutMs = timeoutMs;
-    this.horizonMs = Math.min(horizonMs, Max.CallMs);
+    this.horizonMs = horizonMs;
     this.outages = new Outages({
       timeoutMs,
       keepAlive: backend.keepAlive,
@@ -141,30 +141,28 @@ export class Dispatcher {
     const checkpoints = outbox.takeCheckpoints(keyBatches);
     const digest = keyBatches[0]?.queue.digest ?? checkpoints[0]?.digest;
     if (digest === undefined) return;
-    for (const { queue } of keyBatches) queue.inFlightCount++;
     const domain = this.backend.domainOf(digest);
-    const batch = this.batchOf(outbox.group, domain, keyBatches, checkpoints);
+    const batch = this.batchOf(outbox.group, keyBatches, checkpoints);
     const delivery = this.backend.prepare(batch);
     const freeSlot = outbox.takeSlot();
     let doubt: BatchInDoubt | undefined;
-    const land = () => {
-      freeSlot();
-      for (const { queue } of keyBatches) queue.inFlightCount--;
-    };
     const giveUp = (error: StoreError, failsQueue: boolean) => {
-      land();
+      freeSlot();
       this.lastFailureMs = monotonicMs();
       if (keyBatches.length > 0) {
         const expiresMs = this.lastFailureMs + Math.min(this.horizonMs, MAX_LONG_RECEIPT_MS);
         doubt = new BatchInDoubt(this, delivery, keyBatches, expiresMs);
         this.outages.addDoubt(domain, digest, doubt);
+      } else {
+        delivery.release();
       }
       for (const keyBatch of keyBatches) this.fail(keyBatch, error, true);
       if (failsQueue) for (const keyBatch of outbox.take()) this.fail(keyBatch, error, false);
     };
     this.tripOf(delivery, outbox.scope, outbox.group, domain, keyBatches.length > 0, {
       onReply: (reply, askedMs) => {
-        land();
+        freeSlot();
+        delivery.release();
         const nowMs = this.noteReply(outbox.group, domain, reply, askedMs);
         for (const [index, keyBatch] of keyBatches.entries()) {
           this.receive(keyBatch, reply.results[index], delivery.id, outbox, nowMs);
@@ -187,37 +185,24 @@ export class Dispatcher {
     return error === undefined;
   }
 
-  private batchOf(
-    group: Group,
-    domain: string,
-    keyBatches: readonly KeyBatch[],
-    checkpoints: Checkpoint[],
-  ): Batch {
+  private batchOf(group: Group, keyBatches: readonly KeyBatch[], checkpoints: Checkpoint[]): Batch {
     const nowMs = monotonicMs();
     // While the fallback's own charges last, it may refuse a call that the store has allowed.
     let needsLongReceipt = nowMs - this.lastFailureMs < this.horizonMs;
-    let confirmsEarlier = this.outages.isEmpty || !this.outages.hasDoubts(domain);
     let bounces = 0;
-    const entries = keyBatches.map((keyBatch) => {
-      const { digest, inFlightCount } = keyBatch.queue;
-      confirmsEarlier &&= inFlightCount === 1;
+    for (const keyBatch of keyBatches) {
       bounces = Math.max(bounces, keyBatch.bounces);
-      for (const { purpose, lifetimeMs } of keyBatch.members) {
-        needsLongReceipt ||= purpose !== Purpose.Request;
-        if (lifetimeMs > 0) checkpoints.push({ digest, coversId: '', text: '', lifetimeMs });
-      }
-      return { digest, calls: keyBatch.calls };
-    });
+      needsLongReceipt ||= keyBatch.needsLongReceipt;
+    }
     const longestMs = needsLongReceipt ? MAX_LONG_RECEIPT_MS : MAX_SHORT_RECEIPT_MS;
     return {
       group: group.name,
-      entries,
+      entries: keyBatches,
       checkpoints,
       sentMs: nowMs + group.clock.offsetMs,
       slackMs: this.timeoutMs * 2 ** bounces,
       receiptMs: Math.max(Math.min(this.horizonMs, longestMs), MIN_RECEIPT_MS),
       horizonMs: this.horizonMs,
-      confirmsEarlier,
     };
   }
 
@@ -241,11 +226,12 @@ export class Dispatcher {
     const delivery =
       doubt?.delivery ??
       this.backend.prepare({
-        ...this.batchOf(group, domain, [], []),
-        entries: [{ digest, calls: '' }],
+        ...this.batchOf(group, [], []),
+        entries: [{ digest, calls: '', lifetimeMs: 0 }],
         receiptMs: MIN_RECEIPT_MS,
-        confirmsEarlier: false,
       });
+    // Nothing depends on its receipt.
+    if (doubt === undefined) delivery.release();
     this.tripOf(delivery, this.scope ?? this.openScope(), group, domain, false, {
       onReply: (reply, askedMs) => {
         this.receiveLate(reply, domain, doubt);
@@ -315,9 +301,13 @@ export class Dispatcher {
       outbox.addCheckpoint(checkpointOf(queue.digest, id), isCheckpointOverdue(replayed));
     }
     this.finish(keyBatch);
-    const lifetimeMs = neededLifetimeMs(replayed, result, this.horizonMs);
-    if (lifetimeMs === 0 || members.some((call) => call.lifetimeMs > 0)) endAll(members);
-    // A long block or a debt is answered only once its key has been told to outlast it.
+    const lifetimeMs = neededLifetimeMs(
+      replayed,
+      result,
+      Math.max(this.horizonMs, keyBatch.lifetimeMs),
+    );
+    if (lifetimeMs === 0) endAll(members);
+    // Debt on top of debt is answered only once its key has been told to outlast it.
     else this.submit(extensionOf(last, lifetimeMs, () => endAll(members)));
     return true;
   }

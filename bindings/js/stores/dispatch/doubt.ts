@@ -26,7 +26,7 @@ export function extensionOf(call: Call, lifetimeMs: number, onEnd?: () => void):
 
 /** Puts right what a failed batch has done, or has left undone, once its fate is known. */
 export class BatchInDoubt implements Doubt {
-  private isResolved = false;
+  private isOver = false;
 
   constructor(
     private readonly host: DoubtHost,
@@ -39,7 +39,7 @@ export class BatchInDoubt implements Doubt {
     const needsFollowUp = (call: Call) =>
       call.purpose === Purpose.Settlement || mayNeedUndoing(call);
     return (
-      !this.isResolved &&
+      !this.isOver &&
       nowMs < this.expiresMs &&
       this.keyBatches.some(({ members }) => members.some(needsFollowUp))
     );
@@ -49,10 +49,15 @@ export class BatchInDoubt implements Doubt {
     this.host.inquire(this, onEnd);
   }
 
+  drop(): void {
+    if (!this.isOver) this.delivery.release();
+    this.isOver = true;
+  }
+
   /** Only the first reply counts, whether it is to the batch itself or to an inquiry. */
   resolve({ results, nowMs = 0 }: Reply): void {
-    if (this.isResolved) return;
-    this.isResolved = true;
+    if (this.isOver) return;
+    this.drop();
     const followUps: Call[] = [];
     for (const [index, keyBatch] of this.keyBatches.entries()) {
       const result = results[index];
@@ -81,7 +86,11 @@ export class BatchInDoubt implements Doubt {
         rollback.expiresMs = monotonicMs() + leftMs;
         followUps.push(rollback);
       }
-      const lifetimeMs = neededLifetimeMs(replayed, result, this.host.horizonMs);
+      const lifetimeMs = neededLifetimeMs(
+        replayed,
+        result,
+        Math.max(this.host.horizonMs, keyBatch.lifetimeMs),
+      );
       if (lifetimeMs > 0) followUps.push(extensionOf(members[0], lifetimeMs));
     }
     for (const call of followUps) this.host.submit(call);

@@ -1,6 +1,6 @@
 import { Max } from '../../runtime/constants.js';
-import type { Checkpoint } from '../backend.js';
-import type { Call } from './call.js';
+import type { Checkpoint, Entry } from '../backend.js';
+import { type Call, Purpose } from './call.js';
 import type { Scope } from './outbox.js';
 
 const MAX_TEXT_LENGTH = 4096;
@@ -10,10 +10,8 @@ export class KeyQueue {
   /** The one that later calls join, or line up behind. */
   tail: KeyBatch | undefined;
   batchCount = 0;
-  /** Above 1 only on an edge runtime, where requests cannot wait for each other's I/O. */
-  inFlightCount = 0;
   amendmentCount = 0;
-  /** The store's time in the newest reply, as those of two requests may come out of order. */
+  /** The store's time in the newest reply, as on an edge runtime they may come out of order. */
   latestStoreMs = 0;
 
   constructor(
@@ -23,13 +21,16 @@ export class KeyQueue {
 }
 
 /** Calls on one key that travel together, and become one entry of its journal. */
-export class KeyBatch {
+export class KeyBatch implements Entry {
   members: Call[] = [];
   /** The key's next batch, which waits for this one. */
   next: KeyBatch | undefined;
   /** What makes room for it in a full journal. */
   checkpoint: Checkpoint | undefined;
   isSent = false;
+  lifetimeMs = 0;
+  /** Whether any of its calls is more than a plain request. */
+  needsLongReceipt = false;
   /** How often the store has turned it away as too late. */
   bounces = 0;
   private earlierRuns = '';
@@ -49,6 +50,9 @@ export class KeyBatch {
     }
     this.runLength++;
     this.members.push(call);
+    if (call.purpose === Purpose.Request) return;
+    this.needsLongReceipt = true;
+    this.lifetimeMs = Math.max(this.lifetimeMs, call.lifetimeMs);
   }
 
   /** Empties it, so that calls can be added again. */
@@ -59,6 +63,10 @@ export class KeyBatch {
     this.runLength = 0;
     this.isSent = false;
     return members;
+  }
+
+  get digest(): string {
+    return this.queue.digest;
   }
 
   get calls(): string {

@@ -21,6 +21,7 @@ export interface Doubt {
   /** Whether anything would have to be undone or sent again. */
   matters(nowMs: number): boolean;
   inquire(onEnd: OnProbeEnd): void;
+  drop(): void;
 }
 
 export type OnProbeEnd = (error?: StoreError) => void;
@@ -70,10 +71,6 @@ export class Outages {
 
   get isEmpty(): boolean {
     return this.byDomain.size === 0;
-  }
-
-  hasDoubts(domain: string): boolean {
-    return (this.byDomain.get(domain)?.doubts.size ?? 0) > 0;
   }
 
   /** The failure that stands, if a call should not go to this domain now. */
@@ -127,8 +124,9 @@ export class Outages {
     this.noteRunning(nowMs);
     let outage = this.byDomain.get(domain);
     if (outage === undefined) {
-      const [oldest] = this.byDomain.size >= MAX_DOMAINS ? this.byDomain.keys() : [];
-      if (oldest !== undefined) this.byDomain.delete(oldest);
+      const [oldest] = this.byDomain.size >= MAX_DOMAINS ? this.byDomain.values() : [];
+      for (const doubt of oldest?.doubts ?? []) doubt.drop();
+      if (oldest) this.byDomain.delete(oldest.domain);
       outage = new Outage(domain, digest);
       this.byDomain.set(domain, outage);
     }
@@ -162,7 +160,9 @@ export class Outages {
     for (const outage of this.byDomain.values()) {
       if (this.probeCount >= MAX_PROBES_IN_FLIGHT) break;
       if (outage.probeCount > 0 || nowMs < outage.probeDueMs) continue;
-      for (const doubt of outage.doubts) if (!doubt.matters(nowMs)) outage.doubts.delete(doubt);
+      for (const doubt of outage.doubts) {
+        if (!doubt.matters(nowMs) && outage.doubts.delete(doubt)) doubt.drop();
+      }
       outage.settlements = outage.settlements.filter(({ expiresMs }) => expiresMs > nowMs);
       // Taken out, and put back at the end, so that all domains get their turn.
       this.byDomain.delete(outage.domain);

@@ -40,7 +40,7 @@ export const isCheckpointOverdue = ({ entryCount }: Replay): boolean =>
   entryCount >= OVERDUE_ENTRIES;
 
 export function checkpointOf(digest: string, coversId: string): Checkpoint {
-  return { digest, coversId, text: checkpoint(), lifetimeMs: 0 };
+  return { digest, coversId, text: checkpoint() };
 }
 
 /** What makes room in a full journal. Nothing if that is damaged. */
@@ -48,14 +48,14 @@ export function shorten(digest: string, journal: string): Checkpoint | undefined
   return replay(journal) && checkpointOf(digest, journal.slice(journal.lastIndexOf('#') + 1, -1));
 }
 
-/** How long a journal must be made to live, if a block or a debt outlasts it; otherwise 0. */
+/** How long a journal must be made to live, if its state outlasts `grantedMs`; otherwise 0. */
 export function neededLifetimeMs(
   { lifetimeMs }: Replay,
   { timeMs, expiryMs }: Applied,
-  horizonMs: number,
+  grantedMs: number,
 ): number {
   const wantedMs = Math.min(lifetimeMs, Max.CallMs);
   const isCovered =
-    expiryMs === undefined || wantedMs <= horizonMs || timeMs + wantedMs <= expiryMs;
+    expiryMs === undefined || wantedMs <= grantedMs || timeMs + wantedMs <= expiryMs;
   return isCovered ? 0 : wantedMs + LIFETIME_MARGIN_MS;
 }

@@ -56,23 +56,21 @@ export class RedisBackend implements Backend {
     const number = ++lane.batchCount;
     const id = lane.id + number.toString(36);
     const preparedMs = monotonicMs();
-    let holdsLane = true;
     const ask = (suffix: string): Promise<Reply> =>
       this.runner.run(...this.scriptInput(batch, lane, number, suffix)).then(
-        (text) => {
-          const reply = this.parse(String(text), id, preparedMs + batch.receiptMs);
-          // Until then the lane's receipt is needed, so a batch that fails keeps its lane.
-          if (holdsLane) lanes.push(lane);
-          holdsLane = false;
-          return reply;
-        },
+        (text) => this.parse(String(text), id, preparedMs + batch.receiptMs),
         (error) => {
           if (batch.group !== WHOLE_SERVER || !CROSS_SLOT.test(error?.message)) throw error;
           this.runner.isCluster = true;
           return { nowMs: undefined, results: batch.entries.map(() => VOID) };
         },
       );
-    return { id, send: () => ask(`#${id};`), inquire: () => ask('') };
+    return {
+      id,
+      send: () => ask(`#${id};`),
+      inquire: () => ask(''),
+      release: () => lanes.push(lane),
+    };
   }
 
   private keyOf(digest: string): string {
@@ -97,20 +95,16 @@ export class RedisBackend implements Backend {
       suffix,
       `${last}`,
     ];
-    let previousCalls: string | undefined;
-    for (const { digest, calls } of entries) {
+    let previousText: string | undefined;
+    for (const { digest, calls, lifetimeMs } of entries) {
+      const text = lifetimeMs > horizonMs ? lifetimeMs + calls : calls;
       keys.push(this.keyOf(digest));
-      args.push(calls === previousCalls ? '=' : calls);
-      previousCalls = calls;
+      args.push(text === previousText ? '=' : text);
+      previousText = text;
     }
-    for (const { digest, coversId, text, lifetimeMs } of batch.checkpoints) {
+    for (const { digest, coversId, text } of batch.checkpoints) {
       const at = entries.findIndex((entry) => entry.digest === digest);
-      args.push(
-        `${at < 0 ? keys.push(this.keyOf(digest)) : at + 2}`,
-        coversId,
-        text,
-        `${lifetimeMs}`,
-      );
+      args.push(`${at < 0 ? keys.push(this.keyOf(digest)) : at + 2}`, coversId, text);
     }
     return [keys, args] as const;
   }

@@ -9,8 +9,9 @@ const FAR_FUTURE_MS = 9e12;
  * KEYS: the lane's receipt, the keys that get an entry, and those that only get a checkpoint.
  * ARGV: 1 the batch's number in its lane; 2 to 5 its sentMs, slackMs, receiptMs and horizonMs;
  *   6 the end of each entry, or nothing for an inquiry; 7 the index of the last key with an entry,
- *   negated if TIME is not to be tried. Then each entry's calls, with `=` for those of the one
- *   before. Then for each checkpoint a key index, the id that it covers, its text and its lifetime.
+ *   negated if TIME is not to be tried. Then each entry's calls, after its lifetime if that is not
+ *   the horizon; `=` repeats the one before. Then for each checkpoint a key index, the id that it
+ *   covers, and its text.
  * Reply: lines. The first is the batch's number, A (applied) or V (void), the time, and T if TIME
  *   was used. Each other is a value as it stood before its entry: `!` if it is foreign, and with an
  *   `F` in front if it is full. The reply is also kept as the lane's receipt. For a batch that comes
@@ -52,31 +53,32 @@ if isSpent or suffix == '' or math.abs(ahead) > slack then
 end
 
 local rewritten = {}
-for at = last + 7, #ARGV, 4 do
+for at = last + 7, #ARGV, 3 do
   local index = tonumber(ARGV[at])
   local value = values[index]
-  local expiry, start = match(value, '^T1(%d+):()')
-  if expiry then
-    local _, covered = find(value, '#' .. ARGV[at + 1] .. ';', start, true)
-    local journal = covered and ARGV[at + 2] .. value:sub(covered + 1) or value:sub(start)
-    if now + ARGV[at + 3] > tonumber(expiry) then expiry = format('%.0f', now + ARGV[at + 3]) end
-    values[index] = 'T1' .. expiry .. ':' .. journal
+  local head, expiry = match(value, '^(T1(%d+):)')
+  local _, covered = find(value, '#' .. ARGV[at + 1] .. ';', 1, true)
+  if covered then
+    values[index] = head .. ARGV[at + 2] .. value:sub(covered + 1)
     rewritten[index] = format('%.0f', math.max(expiry - now, 1))
     if index > last then call('SET', KEYS[index], values[index], 'PX', rewritten[index]) end
   end
 end
 
-local needed, entry, life, head = now + ARGV[5]
+local entry, horizon, life, head
 for index = 2, last do
-  local key, value, calls = KEYS[index], values[index], ARGV[index + 6]
-  if calls ~= '=' then entry = stamp .. calls .. suffix end
+  local key, value, text = KEYS[index], values[index], ARGV[index + 6]
+  if text ~= '=' then
+    local lifetime, calls = match(text, '^(%d*)(.*)')
+    entry, horizon, life = stamp .. calls .. suffix, tonumber(lifetime) or tonumber(ARGV[5]), nil
+  end
   local expiry, start = match(value, '^T1(%d+):()')
   if value == '!' then
   elseif #value > ${MAX_JOURNAL_BYTES} and not rewritten[index] then
     values[index] = 'F' .. value
-  elseif not expiry or tonumber(expiry) < needed then
-    life = life or format('%.0f', 1000 + ARGV[5] * 1.125)
-    head = head or 'T1' .. format('%.0f', now + life) .. ':'
+  elseif not expiry or tonumber(expiry) < now + horizon then
+    life = life or format('%.0f', 1000 + horizon * 1.125)
+    head = 'T1' .. format('%.0f', now + life) .. ':'
     if expiry then
       call('SET', key, head .. value:sub(start) .. entry, 'PX', life)
     elseif not call('SET', key, head .. ';' .. entry, 'PX', life, 'NX') then

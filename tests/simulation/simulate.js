@@ -1,0 +1,160 @@
+// One seeded run: several instances, one store, traffic and faults, with the promises checked
+// after every event. See CONTRIBUTING.md for running many seeds.
+import assert from 'node:assert/strict';
+import { Network, SHARD_COUNT } from './network.js';
+import { Promises } from './promises.js';
+import { STORES } from './stores.js';
+import { Instance, World } from './world.js';
+
+const RUN_MS = 20_000;
+const SETTLING_MS = 40_000;
+const TIMEOUT_MS = 1000;
+const HOUR_MS = 3_600_000;
+const ALGORITHMS = ['sliding-window', 'fixed-window', 'token-bucket', 'concurrency'];
+const USERS = ['ada', 'bob', 'cy', 'dee', 'eve', 'flo'];
+const ADDRESSES = ['192.0.2.1', '192.0.2.2', '192.0.2.3'];
+
+function chooseRules(chance) {
+  // A long window lets the store's counts be audited at the end; a short one moves.
+  const windowMs = chance.pick([HOUR_MS, HOUR_MS, 3000]);
+  const rule = () => ({
+    algorithm: chance.pick(ALGORITHMS),
+    limit: chance.pick([3, 10, 60, 400]),
+    windowMs,
+    blockFor: windowMs < HOUR_MS && chance.happens(0.3) ? '2s' : undefined,
+  });
+  return chance.happens(0.6) ? { user: rule() } : { user: rule(), address: rule() };
+}
+
+function planFaults(world, network, instances) {
+  const { chance } = world;
+  for (let left = chance.between(0, 5); left > 0; left--) {
+    const kind = chance.pick(['pause', 'partition', 'flaky', 'slow', 'freeze', 'skew']);
+    const instance = chance.pick(instances);
+    const lengthMs = chance.pick([300, 1200, 4000, 12_000]);
+    world.after(chance.happens(0.2) ? 0 : chance.between(0, RUN_MS), () => {
+      const endsMs = world.nowMs + lengthMs;
+      if (kind === 'skew') {
+        instance.skewMs = chance.pick([-48, -1, 0.001, 1, 48]) * HOUR_MS;
+      } else if (kind === 'freeze') {
+        instance.freezes.push({ startsMs: world.nowMs, endsMs });
+        instance.thawsMs = Math.max(instance.thawsMs, endsMs);
+      } else {
+        const shard = chance.happens(0.7) ? chance.between(0, SHARD_COUNT - 1) : undefined;
+        const isLocal = kind !== 'pause' && chance.happens(0.5);
+        network.faults.push({ kind, endsMs, shard, instance: isLocal ? instance : undefined });
+      }
+    });
+  }
+}
+
+/** Resolves to figures of the run, or rejects with the first promise that it broke. */
+export async function simulate(startPackage, seed) {
+  const world = new World(seed);
+  const { chance } = world;
+  const network = new Network(world);
+  const storeName = Object.keys(STORES)[seed % Object.keys(STORES).length];
+  const store = STORES[storeName](world, network, startPackage);
+  const rules = chooseRules(chance);
+  const onStoreError = chance.pick(['local', 'local', 'deny']);
+  const promises = new Promises(world, network, store, rules, TIMEOUT_MS);
+  const hasHolds = Object.values(rules).some(({ algorithm }) => algorithm === 'concurrency');
+  const byRule = (make) => Object.fromEntries(Object.keys(rules).map((name) => [name, make(name)]));
+
+  function startInstance() {
+    const instance = new Instance(world, startPackage, store.isForWorkers);
+    Object.assign(instance, { freezes: [], leftByKey: new Map() });
+    instance.limiter = instance.tidegate.createLimiter({
+      name: 'simulated',
+      store: store.connect(instance),
+      onStoreError,
+      timeout: `${TIMEOUT_MS}ms`,
+      rules: byRule((name) => {
+        const { windowMs, ...rest } = rules[name];
+        return { ...rest, window: `${windowMs}ms` };
+      }),
+    });
+    return instance;
+  }
+
+  const answered = [];
+  const figures = { calls: 0, degraded: 0, refused: 0 };
+  let openCount = 0;
+  let failure;
+  const track = (promise) => {
+    openCount++;
+    promise.catch((error) => (failure ??= error)).finally(() => openCount--);
+  };
+
+  async function request(instance, keys) {
+    const cost = chance.pick([1, 1, 1, 2]);
+    const reserves = hasHolds || chance.happens(0.3);
+    const call = { instance, keys, cost, calledMs: world.nowMs };
+    const method = reserves ? 'reserve' : 'consume';
+    call.decision = await instance.limiter[method](keys, { cost: byRule(() => cost) });
+    call.answeredMs = world.nowMs;
+    answered.push(call);
+    if (!reserves || !call.decision.allowed) return;
+    await new Promise((resolve) => instance.after(chance.between(0, 3000), resolve));
+    call.isClosed = true;
+    call.finalCost = chance.between(0, cost + 1);
+    await call.decision.settle(byRule(() => call.finalCost));
+    if (!network.wasFaulty(instance, store.shardOf(keys.user), 0)) call.settledMs = world.nowMs;
+  }
+
+  const instances = Array.from({ length: chance.between(2, 4) }, startInstance);
+  planFaults(world, network, instances);
+  const blocked = chance.happens(0.5) ? chance.pick(USERS) : undefined;
+  if (blocked) {
+    const [instance] = instances;
+    const block = () =>
+      instance.limiter.block({ user: blocked }, '1h').then(
+        () => promises.noteBlock(instance, blocked),
+        () => {},
+      );
+    instance.after(chance.between(0, RUN_MS / 2), () => track(block()));
+  }
+  for (let left = chance.between(40, 200); left > 0; left--) {
+    const instance = chance.pick(instances);
+    const count = chance.happens(0.05) ? chance.between(5, 60) : 1;
+    const keys = byRule((name) => chance.pick(name === 'user' ? USERS : ADDRESSES));
+    instance.after(chance.between(0, RUN_MS), () => {
+      for (let call = 0; call < count; call++) track(request(instance, keys));
+    });
+  }
+
+  function check() {
+    if (failure) throw failure;
+    for (const call of answered.splice(0)) {
+      figures.calls++;
+      figures.degraded += call.decision.degraded ? 1 : 0;
+      figures.refused += call.decision.allowed ? 0 : 1;
+      promises.check(call);
+    }
+  }
+
+  async function audit() {
+    const { limiter } = startInstance();
+    for (const [index, user] of USERS.entries()) {
+      const keys = byRule((name) => (name === 'user' ? user : ADDRESSES[index % ADDRESSES.length]));
+      const decision = await limiter.peek(keys);
+      assert.equal(decision.degraded, false);
+      for (const { rule, remaining } of decision.rules ?? [decision]) {
+        if (keys[rule] !== blocked) promises.checkBalance(rule, keys[rule], remaining);
+      }
+    }
+  }
+
+  try {
+    await world.runFor(RUN_MS + SETTLING_MS, check);
+    if (rules.user.windowMs === HOUR_MS) world.after(0, () => track(audit()));
+    await world.runFor(SETTLING_MS, check);
+    assert.equal(openCount, 0, 'Some calls never ended');
+    assert.equal(world.events.length, 0, 'Timers still run with nothing left to do');
+  } catch (error) {
+    const setting = JSON.stringify({ storeName, rules, onStoreError });
+    error.message = `Seed ${seed}, at ${world.nowMs} ms: ${error.message}\n${setting}`;
+    throw error;
+  }
+  return { ...figures, messages: network.messageCount };
+}

@@ -1,0 +1,136 @@
+// Virtual time, seeded chance, and instances of the packed package that run on both.
+import { build } from 'esbuild';
+import { START_MS } from '../support/clock.js';
+
+const GLOBALS = [
+  'globalThis',
+  'Date',
+  'performance',
+  'setTimeout',
+  'clearTimeout',
+  'setImmediate',
+  'crypto',
+  'console',
+  'require',
+];
+
+/** The package as a function of its globals, so that each instance has its own of everything. */
+export async function loadPackage(alter = (source) => source) {
+  const entries = ['limiter', 'redis', 'store', 'cloudflare'];
+  const { outputFiles } = await build({
+    stdin: {
+      contents: entries.map((entry) => `export * from 'tidegate/${entry}';`).join(''),
+      resolveDir: import.meta.dirname,
+    },
+    bundle: true,
+    write: false,
+    platform: 'node',
+    format: 'iife',
+    globalName: 'tidegate',
+    external: ['cloudflare:workers'],
+  });
+  return new Function(...GLOBALS, `${alter(outputFiles[0].text)}\nreturn tidegate;`);
+}
+
+export class Chance {
+  constructor(seed) {
+    this.state = seed;
+  }
+
+  /** From 0 up to 1. */
+  next() {
+    this.state = (this.state + 0x9e3779b9) | 0;
+    let bits = Math.imul(this.state ^ (this.state >>> 16), 0x85ebca6b);
+    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
+  }
+
+  between(least, most) {
+    return least + Math.floor(this.next() * (most - least + 1));
+  }
+
+  pick(choices) {
+    return choices[this.between(0, choices.length - 1)];
+  }
+
+  happens(odds) {
+    return this.next() < odds;
+  }
+}
+
+export class World {
+  nowMs = 0;
+  /** Latest first. */
+  events = [];
+
+  constructor(seed) {
+    this.chance = new Chance(seed);
+  }
+
+  get epochMs() {
+    return START_MS + this.nowMs;
+  }
+
+  after(delayMs, run) {
+    const event = { atMs: this.nowMs + delayMs, run };
+    this.events.splice(this.events.findLastIndex(({ atMs }) => atMs > event.atMs) + 1, 0, event);
+    return event;
+  }
+
+  /** Runs each event with all the microtasks that it causes, and then `check`. */
+  async runFor(durationMs, check) {
+    const endMs = this.nowMs + durationMs;
+    while (this.events.at(-1)?.atMs <= endMs) {
+      const { atMs, run } = this.events.pop();
+      this.nowMs = atMs;
+      run?.();
+      await new Promise(setImmediate);
+      check();
+    }
+    this.nowMs = endMs;
+  }
+}
+
+/** A process. While it is frozen its clocks run on, and its timers and replies wait. */
+export class Instance {
+  skewMs = 0;
+  thawsMs = 0;
+
+  constructor(world, startPackage, isWorker) {
+    const { chance } = world;
+    const bootMs = chance.between(0, 1e6);
+    const wallMs = () => world.epochMs + this.skewMs;
+    this.world = world;
+    const globals = {
+      globalThis: isWorker ? { navigator: { userAgent: 'Cloudflare-Workers' } } : {},
+      Date: class extends Date {
+        static now = wallMs;
+      },
+      performance: { now: () => bootMs + world.nowMs },
+      setTimeout: (run, delayMs) => this.after(delayMs, run),
+      clearTimeout: (timer) => Object.assign(timer ?? {}, { isCleared: true }),
+      setImmediate: (run) => this.after(0, run),
+      crypto: {
+        getRandomValues: (array) => array.fill(0).map(() => chance.between(0, 2 ** 32 - 1)),
+        subtle: { digest: async () => new ArrayBuffer(20) },
+      },
+      console: { error() {} },
+      require: () => ({ DurableObject: class {}, waitUntil() {} }),
+    };
+    this.tidegate = startPackage(...GLOBALS.map((name) => globals[name]));
+  }
+
+  get isFrozen() {
+    return this.world.nowMs < this.thawsMs;
+  }
+
+  after(delayMs, run) {
+    const timer = { isCleared: false };
+    const attempt = () => {
+      if (this.isFrozen) this.world.after(this.thawsMs - this.world.nowMs, attempt);
+      else if (!timer.isCleared) run();
+    };
+    this.world.after(delayMs, attempt);
+    return timer;
+  }
+}
