@@ -21,7 +21,8 @@ int digest_key(std::size_t key_bytes) {
   return answer_with_text([&] { limiter::write_key_digest(output, text_between(0, key_bytes)); });
 }
 
-// A negative clock stands for the store's.
+// Gives the call's text as it stands in an entry, comma first. A negative clock stands for the
+// store's.
 int encode_call(int action, std::size_t count) {
   static limiter::Call call;
   call.action = static_cast<limiter::Action>(action);
@@ -31,7 +32,10 @@ int encode_call(int action, std::size_t count) {
     call.steps[index] = read_step(index);
     call.shape_ids[index] = whole(step_fields(index)[StepField::kPlace]);
   }
-  return answer_with_text([] { journal.write_call_text(output, call); });
+  return answer_with_text([] {
+    output.write_byte(',');
+    journal.write_call_text(output, call);
+  });
 }
 
 void append_verdicts(const limiter::Call& call, std::span<const limiter::Verdict> verdicts) {

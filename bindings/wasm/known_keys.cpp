@@ -39,14 +39,13 @@ double known_eviction_count(Handle handle) {
   return static_cast<double>(tables.stored->evictions() + tables.fallback->evictions());
 }
 
-// Takes in the latest replay, as the record of the key in the text area. `refused_ms` is when the
-// store was asked for a call that it refused, and negative if it refused none.
+// Takes in the latest replay, as the record of the key in the text area.
 void learn(Handle handle, std::size_t key_bytes, double shift_ms, std::uint32_t store_id,
-           double refused_ms) {
+           int is_refused) {
   KnownKeys& known = known_at(handle);
   const std::uint64_t fingerprint = known.memory().fingerprint(text_between(0, key_bytes));
   known.learn(clock_ms(), whole(shift_ms), fingerprint, journal.record());
-  if (refused_ms >= 0) known.note_refusal(whole(refused_ms), fingerprint, store_id);
+  if (is_refused != 0) known.note_refusal(clock_ms(), fingerprint, store_id);
 }
 
 double recall(Handle known, int action, std::size_t count, std::uint32_t store_id) {

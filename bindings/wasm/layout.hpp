@@ -45,7 +45,7 @@ enum class VerdictField : std::uint8_t {
   kRetryAfterMs,
   kResetMs,
   kMarkMs,
-  kRollbackMarkMs,
+  kRollbackDelayMs,  // how much later the mark is for a rollback
   kGeneration,
   kSeverity,
   kUrgency,  // orders verdicts of one severity

@@ -76,7 +76,8 @@ inline void write_verdicts(Fields<VerdictField> first, std::span<const limiter::
     write_figures(fields, verdict);
     fields[kReason] = static_cast<double>(verdict.reason);
     fields[kMarkMs] = static_cast<double>(verdict.ticket.mark_ms);
-    fields[kRollbackMarkMs] = static_cast<double>(verdict.rollback_mark_ms);
+    fields[kRollbackDelayMs] =
+        static_cast<double>(verdict.rollback_mark_ms - verdict.ticket.mark_ms);
     fields[kGeneration] = verdict.ticket.generation;
     fields[kSeverity] = static_cast<double>(severity);
     fields[kUrgency] = static_cast<double>(urgency);

@@ -75,13 +75,13 @@ Target KnownKeys::refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) 
   return {refusals_, std::max<std::uint64_t>(fingerprint + store_id, 1)};
 }
 
-void KnownKeys::note_refusal(Millis asked_ms, std::uint64_t fingerprint, std::uint32_t store_id) {
+void KnownKeys::note_refusal(Millis clock_ms, std::uint64_t fingerprint, std::uint32_t store_id) {
   const Target target = refusal_of(fingerprint, store_id);
   State refusal;
   target.load(refusal);
-  const Units earlier = refusal.expiry_ms() > asked_ms ? refusal.newest().count : 0;
+  const Units earlier = refusal.expiry_ms() > clock_ms ? refusal.newest().count : 0;
   refusal.head = {};
-  refusal.append({.ends_ms = asked_ms + kRefusalLifetimeMs, .count = earlier + 1});
+  refusal.append({.ends_ms = clock_ms + kRefusalLifetimeMs, .count = earlier + 1});
   memory_.write(target, refusal);
   for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
     Target{rule.stored, fingerprint}.mark_refused();

@@ -47,7 +47,7 @@ class KnownKeys {
   void learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprint, const Record& record);
 
   // Limiters of one name may be on different stores, so a refusal is noted for its `store_id`.
-  void note_refusal(Millis asked_ms, std::uint64_t fingerprint, std::uint32_t store_id);
+  void note_refusal(Millis clock_ms, std::uint64_t fingerprint, std::uint32_t store_id);
 
   // Judges a request on one key by its stored states, and changes nothing. If the store is sure
   // to refuse it as well, gives how often the store has just refused that key; otherwise 0.

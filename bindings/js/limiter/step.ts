@@ -61,7 +61,7 @@ export function writeStep(
   numbers[at + StepField.BlockMs] = step.blockMs;
   numbers[at + StepField.Reserved] = ticket === undefined ? 0 : ticket.step.cost;
   numbers[at + StepField.MarkMs] = ticket === undefined ? 0 : ticket.markMs;
-  numbers[at + StepField.Generation] = ticket === undefined ? 0 : ticket.generation;
+  numbers[at + StepField.Generation] = ticket === undefined ? 0 : ticket.generation >>> 0;
   if (rule.calendar === undefined) return;
   for (const [offset, boundaryMs] of rule.calendar.boundariesAround(dateMs).entries()) {
     numbers[at + StepField.BoundariesMs + offset] = boundaryMs + shiftMs;

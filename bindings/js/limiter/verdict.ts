@@ -9,7 +9,7 @@ export interface Verdict extends Ticket {
   readonly remaining: number;
   readonly retryAfterMs: number;
   readonly resetMs: number;
-  readonly rollbackMarkMs: number;
+  readonly rollbackDelayMs: number;
   readonly severity: Severity;
   readonly urgency: number;
   /** This process gave it in the store's place, so its charge is settled here too. */
@@ -32,8 +32,9 @@ export function readVerdicts(
       retryAfterMs: wholeAt(numbers, at + VerdictField.RetryAfterMs),
       resetMs: wholeAt(numbers, at + VerdictField.ResetMs),
       markMs: numbers[at + VerdictField.MarkMs],
-      rollbackMarkMs: numbers[at + VerdictField.RollbackMarkMs],
-      generation: numbers[at + VerdictField.Generation],
+      rollbackDelayMs: wholeAt(numbers, at + VerdictField.RollbackDelayMs),
+      // Signed, so that V8 need not box it.
+      generation: numbers[at + VerdictField.Generation] | 0,
       severity: numbers[at + VerdictField.Severity] | 0,
       urgency: numbers[at + VerdictField.Urgency],
       isFallback,
@@ -58,7 +59,7 @@ export const settlementsOf = (charges: readonly Verdict[], costs: Costs): Step[]
 export function rollbacksOf(verdicts: readonly Verdict[]): Step[] {
   return verdicts
     .filter(({ generation }) => generation !== 0)
-    .map(({ step, rollbackMarkMs, generation }) =>
-      correctionOf({ step, markMs: rollbackMarkMs, generation }, 0),
+    .map(({ step, markMs, rollbackDelayMs, generation }) =>
+      correctionOf({ step, markMs: markMs + rollbackDelayMs, generation }, 0),
     );
 }

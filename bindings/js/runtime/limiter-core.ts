@@ -39,7 +39,7 @@ interface LimiterExports {
   knownTablesFor(known: number, shapeId: number, algorithm: number): number;
   knownKeyCount(tables: number): number;
   knownEvictionCount(tables: number): number;
-  learn(known: number, keyBytes: number, shiftMs: number, storeId: number, refusedMs: number): void;
+  learn(known: number, keyBytes: number, shiftMs: number, storeId: number, isRefused: number): void;
   recall(known: number, action: number, stepCount: number, storeId: number): number;
   applyFallback(known: number, action: number, stepCount: number): number;
   amendStored(known: number, action: number, stepCount: number, shiftMs: number): number;

@@ -12,17 +12,14 @@ export class CallEncoder {
   /** By action. Most calls are the same but for their key, which is no part of the text. */
   private readonly plainCalls: (string | undefined)[] = [];
 
-  constructor(
-    private readonly rules: readonly Rule[],
-    private readonly hasOwnClock: boolean,
-  ) {
+  constructor(private readonly rules: readonly Rule[]) {
     this.shapeIds = rules.map((rule) => shapeId(rule.shape));
   }
 
   encode(call: Call, storeClock: StoreClock): string {
     const { action, steps } = call;
     const isPlain =
-      !this.hasOwnClock && steps.length === this.rules.length && steps.every(isPlainStep);
+      call.clockMs === undefined && steps.length === this.rules.length && steps.every(isPlainStep);
     if (!isPlain) return this.encodeAfresh(call, storeClock);
     this.plainCalls[action] ??= this.encodeAfresh(call, storeClock);
     return this.plainCalls[action];
@@ -31,8 +28,8 @@ export class CallEncoder {
   private encodeAfresh({ action, steps, clockMs }: Call, storeClock: StoreClock): string {
     const wasm = limiterWasm();
     // Calendars follow the store's date, so that one wrong clock cannot stretch a key's period.
-    const dateMs = this.hasOwnClock ? clockMs : storeClock.nowMs();
-    wasm.numbers[HeadField.ClockMs] = this.hasOwnClock ? clockMs : -1;
+    const dateMs = clockMs ?? storeClock.nowMs();
+    wasm.numbers[HeadField.ClockMs] = clockMs ?? -1;
     for (const [index, step] of steps.entries()) {
       writeStep(wasm.numbers, index, step, this.shapeIds[step.rule.index], dateMs);
     }

@@ -54,35 +54,39 @@ export class KnownKeys {
     wasm.refresh(exports.setMaxBytes(exports.memoryOf(address), settings.maxMemoryBytes));
   }
 
-  readClock(): number {
+  /** The time that a call carries. Without a `clock` it has none, as the store's counts. */
+  readOwnClock(): number | undefined {
     const { clock } = this.settings;
-    return clock === undefined ? monotonicMs() : Math.floor(readClock(clock));
+    return clock && Math.floor(readClock(clock));
   }
 
   /** Takes in the latest replay, whose last call this was. `nowMs` is monotonic. */
   learn(call: Call, isRefused: boolean, storeClock: StoreClock, nowMs: number): void {
     if (this.tables === undefined) return;
     const { wasm, dispatcher } = this;
-    const hasOwnClock = this.settings.clock !== undefined;
-    wasm.numbers[HeadField.ClockMs] = hasOwnClock ? call.clockMs : nowMs;
+    const clockMs = call.clockMs ?? nowMs;
+    wasm.numbers[HeadField.ClockMs] = clockMs;
     const keyBytes = writeKey(wasm, call.key, 0);
-    const shiftMs = hasOwnClock ? 0 : -storeClock.offsetMs;
-    const refusedMs = isRefused ? call.clockMs : -1;
-    wasm.refresh(
-      wasm.exports.learn(this.held.address, keyBytes, shiftMs, dispatcher.id, refusedMs),
-    );
-    if (isRefused) dispatcher.lastRefusalMs = call.clockMs;
+    const shiftMs = call.clockMs === undefined ? -storeClock.offsetMs : 0;
+    const { address } = this.held;
+    wasm.refresh(wasm.exports.learn(address, keyBytes, shiftMs, dispatcher.id, isRefused ? 1 : 0));
+    if (isRefused) dispatcher.lastRefusalMs = clockMs;
   }
 
   /** The verdicts for steps on one key, if the store has just refused it `minCount` times. */
   repeatRefusal(
     action: Action,
     steps: readonly Step[],
-    clockMs: number,
+    ownClockMs: number | undefined,
     minCount: number,
   ): Verdict[] | undefined {
     const { dispatcher } = this;
-    if (clockMs - dispatcher.lastRefusalMs >= Max.RefusalAgeMs) return undefined;
+    if (dispatcher.lastRefusalMs === undefined) return undefined;
+    const clockMs = ownClockMs ?? monotonicMs();
+    if (clockMs - dispatcher.lastRefusalMs >= Max.RefusalAgeMs) {
+      dispatcher.lastRefusalMs = undefined;
+      return undefined;
+    }
     if (this.tables === undefined || dispatcher.queues.isAmending(steps[0].key)) return undefined;
     return this.recall(action, steps, clockMs) >= minCount
       ? this.verdicts(steps, false)
@@ -90,8 +94,8 @@ export class KnownKeys {
   }
 
   /** The verdicts that steps on one key would get if nothing had changed on the store. */
-  lastKnown(action: Action, steps: readonly Step[], clockMs: number): Verdict[] {
-    this.recall(action, steps, clockMs);
+  lastKnown(action: Action, steps: readonly Step[]): Verdict[] {
+    this.recall(action, steps, this.readClock());
     return this.verdicts(steps, false);
   }
 
@@ -132,6 +136,10 @@ export class KnownKeys {
     if (!this.isDisposed) this.held.release();
     this.isDisposed = true;
     this.tables = undefined;
+  }
+
+  private readClock(): number {
+    return this.readOwnClock() ?? monotonicMs();
   }
 
   private recall(action: Action, steps: readonly Step[], clockMs: number): number {

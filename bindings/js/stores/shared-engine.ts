@@ -50,7 +50,7 @@ export class SharedEngine implements Engine {
 
   request<Result>(action: Action, steps: readonly Step[], conclude: Conclude<Result>) {
     const { known } = this.connect(steps);
-    const clockMs = known.readClock();
+    const clockMs = known.readOwnClock();
     if (steps.length > 1 && !isOneKey(steps)) {
       const ruling = this.requestAcrossKeys(action, groupByKey(steps), clockMs);
       return ruling.then(({ decision, verdicts }) => conclude(decision, verdicts));
@@ -109,7 +109,7 @@ export class SharedEngine implements Engine {
     this.connection = {
       dispatcher,
       known: new KnownKeys(rules, settings, dispatcher),
-      encoder: new CallEncoder(rules, settings.clock !== undefined),
+      encoder: new CallEncoder(rules),
       report: (error) => this.report(error),
     };
     return this.connection;
@@ -124,14 +124,14 @@ export class SharedEngine implements Engine {
   private async requestAcrossKeys(
     action: Action,
     groups: readonly (readonly Step[])[],
-    clockMs: number,
+    clockMs: number | undefined,
   ): Promise<Ruling> {
     const { known } = this.connect([]);
     const repeat = (group: readonly Step[], minCount: number) =>
       action !== Action.Peek && known.repeatRefusal(action, group, clockMs, minCount);
     if (groups.some((group) => repeat(group, FLOOD_REFUSALS))) {
       return rulingOf(
-        groups.flatMap((group) => repeat(group, 1) || known.lastKnown(Action.Peek, group, clockMs)),
+        groups.flatMap((group) => repeat(group, 1) || known.lastKnown(Action.Peek, group)),
       );
     }
 
@@ -195,7 +195,7 @@ export class SharedEngine implements Engine {
 
   private amendAll(action: Action, purpose: Purpose, steps: readonly Step[]): Promise<Call[]> {
     const { known } = this.connect([]);
-    const clockMs = known.readClock();
+    const clockMs = known.readOwnClock();
     const amend = (group: readonly Step[]) =>
       this.send(action, purpose, group, clockMs).then((call) => {
         if (call.error && known.isOpen) known.amendStored(action, group);
@@ -204,7 +204,12 @@ export class SharedEngine implements Engine {
     return Promise.all(groupByKey(steps).map(amend));
   }
 
-  private send(action: Action, purpose: Purpose, steps: readonly Step[], clockMs: number) {
+  private send(
+    action: Action,
+    purpose: Purpose,
+    steps: readonly Step[],
+    clockMs: number | undefined,
+  ) {
     const connection = this.connection as Connection;
     // Only a reservation can be undone, and any call may have to be.
     const sent = action === Action.Consume ? Action.Reserve : action;

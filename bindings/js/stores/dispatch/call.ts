@@ -44,8 +44,8 @@ export class Call {
     readonly action: Action,
     readonly purpose: Purpose,
     readonly steps: readonly Step[],
-    /** When it was made, by the limiter's `clock` or else the monotonic one. */
-    readonly clockMs: number,
+    /** When it was made, if its limiter has a `clock`. */
+    readonly clockMs: number | undefined,
     private onEnd: ((call: Call) => void) | undefined,
   ) {}
 

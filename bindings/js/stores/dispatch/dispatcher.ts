@@ -51,8 +51,8 @@ export class Dispatcher {
   readonly queues = new KeyQueues();
   /** Of the group that answered last. */
   clock = new StoreClock();
-  /** When the store was last asked for a call that it refused. */
-  lastRefusalMs = -Infinity;
+  /** When the store last refused a call, if that was recently. */
+  lastRefusalMs: number | undefined;
   private readonly groups = new Map<string, Group>();
   private readonly outages: Outages;
   private readonly isOnEdge = isEdgeRuntime();
@@ -119,7 +119,7 @@ export class Dispatcher {
     const name = this.backend.groupOf(digest);
     let group = this.groups.get(name);
     if (group === undefined) {
-      group = { name, clock: new StoreClock(this.clock), checkpoints: new Map() };
+      group = { name, clock: new StoreClock(this.clock), checkpoints: [] };
       this.groups.set(name, group);
     }
     return group;

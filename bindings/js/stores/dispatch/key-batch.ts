@@ -70,8 +70,7 @@ export class KeyBatch implements Entry {
   }
 
   get calls(): string {
-    if (this.runLength === 0) return '';
-    return `${this.earlierRuns},${this.runText}${this.runLength > 1 ? `*${this.runLength}` : ''}`;
+    return this.earlierRuns + this.runText + (this.runLength > 1 ? `*${this.runLength}` : '');
   }
 
   get isFull(): boolean {

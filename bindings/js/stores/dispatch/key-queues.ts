@@ -3,13 +3,16 @@ import type { Call } from './call.js';
 import { KeyBatch, KeyQueue } from './key-batch.js';
 import type { Scope } from './outbox.js';
 
+const REMOVALS_PER_COPY = 4096;
+
 /**
  * The calls that are waiting or in flight, by key. A key has one batch in flight for each scope,
  * and its later calls merge while they wait. That keeps the traffic of a burst linear.
  */
 export class KeyQueues {
   callCount = 0;
-  private readonly byKey = new Map<string, KeyQueue>();
+  private byKey = new Map<string, KeyQueue>();
+  private removalCount = 0;
   private amendmentCount = 0;
 
   digestOf(key: string): string {
@@ -40,9 +43,18 @@ export class KeyQueues {
     const { queue, members, next } = keyBatch;
     for (const call of members) this.count(queue, call, -1);
     if (queue.tail === keyBatch) queue.tail = undefined;
-    if (--queue.batchCount === 0) this.byKey.delete(queue.key);
+    if (--queue.batchCount === 0) this.forget(queue.key);
     keyBatch.next = undefined;
     return next;
+  }
+
+  private forget(key: string): void {
+    this.byKey.delete(key);
+    // V8 chains a busy Map's discarded tables together, which keeps their entries alive until a
+    // full collection. A copy ends the chain.
+    if (++this.removalCount < Math.max(REMOVALS_PER_COPY, this.byKey.size)) return;
+    this.removalCount = 0;
+    this.byKey = new Map(this.byKey);
   }
 
   count(queue: KeyQueue, call: Call, change: 1 | -1): void {

@@ -5,15 +5,15 @@ import type { Watchdog } from './watchdog.js';
 
 /** Few enough that the store works on one batch while this process prepares the next. */
 const USUAL_KEYS_PER_BATCH = 16;
+const NEARLY_FULL_BATCH = 12;
 /** Checkpoints ride on the next batch, unless this many have piled up. */
-const MAX_WAITING_CHECKPOINTS = 48;
+const CHECKPOINTS_PER_BATCH = 64;
 
 /** Keys that may share a batch: those of a whole server, or of one slot of a cluster. */
 export interface Group {
   readonly name: string;
   readonly clock: StoreClock;
-  /** By digest. */
-  readonly checkpoints: Map<string, Checkpoint>;
+  readonly checkpoints: Checkpoint[];
 }
 
 /**
@@ -33,8 +33,11 @@ export class Outbox {
   private readyStart = 0;
   private slotsInUse = 0;
   private hasUrgentCheckpoint = false;
-  private isScheduled = false;
+  /** Since the last flush. */
+  private newKeyCount = 0;
   private isFlushing = false;
+  private isDueNow = false;
+  private isDueAfterTurn = false;
 
   constructor(
     readonly group: Group,
@@ -46,34 +49,22 @@ export class Outbox {
   /** `mayWait` is for a batch that more calls are about to join. */
   add(keyBatch: KeyBatch, mayWait: boolean): void {
     this.ready.push(keyBatch);
-    const fillsBatch = this.size === USUAL_KEYS_PER_BATCH && this.backend.maxKeysPerBatch > 1;
-    if (fillsBatch && !mayWait) this.flush();
+    const fillsBatch = !mayWait && ++this.newKeyCount === USUAL_KEYS_PER_BATCH;
+    if (fillsBatch && !this.isFlushing) this.flush();
     else this.schedule(mayWait);
   }
 
   addCheckpoint(checkpoint: Checkpoint, isUrgent: boolean): void {
-    const { checkpoints } = this.group;
-    checkpoints.set(checkpoint.digest, checkpoint);
-    if (!isUrgent && checkpoints.size < MAX_WAITING_CHECKPOINTS) return;
+    if (this.group.checkpoints.push(checkpoint) < CHECKPOINTS_PER_BATCH && !isUrgent) return;
     this.hasUrgentCheckpoint = true;
     this.schedule(true);
   }
 
-  /** The checkpoints for a batch: those of its own keys, and some others. */
   takeCheckpoints(keyBatches: readonly KeyBatch[]): Checkpoint[] {
     const { checkpoints } = this.group;
-    const taken: Checkpoint[] = [];
-    for (const { checkpoint, queue } of keyBatches) {
-      const own = checkpoint ?? (checkpoints.size > 0 && checkpoints.get(queue.digest));
-      if (!own) continue;
-      taken.push(own);
-      checkpoints.delete(queue.digest);
-    }
-    for (const other of checkpoints.values()) {
-      if (taken.length >= MAX_WAITING_CHECKPOINTS) break;
-      taken.push(other);
-      checkpoints.delete(other.digest);
-    }
+    const taken = checkpoints.splice(0, CHECKPOINTS_PER_BATCH);
+    this.hasUrgentCheckpoint = checkpoints.length >= CHECKPOINTS_PER_BATCH;
+    for (const { checkpoint } of keyBatches) if (checkpoint) taken.push(checkpoint);
     return taken;
   }
 
@@ -104,31 +95,37 @@ export class Outbox {
   }
 
   private schedule(mayWait: boolean): void {
-    if (this.isScheduled) return;
-    this.isScheduled = true;
     // Under load, waiting for the rest of this turn's requests fills the batch.
-    const waitsForTurn = (mayWait || this.slotsInUse > 0) && !this.scope.isForOneRequest;
-    if (waitsForTurn && typeof setImmediate === 'function') setImmediate(this.flushScheduled);
-    else Promise.resolve().then(this.flushScheduled);
+    const isFilling = mayWait || (this.slotsInUse > 0 && this.size < NEARLY_FULL_BATCH);
+    if (isFilling && !this.scope.isForOneRequest && typeof setImmediate === 'function') {
+      if (!this.isDueAfterTurn) setImmediate(this.flushAfterTurn);
+      this.isDueAfterTurn = true;
+    } else if (!this.isDueNow) {
+      this.isDueNow = true;
+      Promise.resolve().then(this.flushNow);
+    }
   }
 
-  private readonly flushScheduled = (): void => {
-    this.isScheduled = false;
+  private readonly flushAfterTurn = (): void => {
+    this.isDueAfterTurn = false;
+    this.flush();
+  };
+
+  private readonly flushNow = (): void => {
+    this.isDueNow = false;
     this.flush();
   };
 
   private flush(): void {
-    if (this.isFlushing) return;
+    this.newKeyCount = 0;
+    // Sending may fail calls, and so run an `onError` that makes more.
     this.isFlushing = true;
     const { maxKeysPerBatch, maxBatchesInFlight } = this.backend;
-    try {
-      while (this.slotsInUse < maxBatchesInFlight && (this.size > 0 || this.hasUrgentCheckpoint)) {
-        this.hasUrgentCheckpoint = false;
-        const wanted = Math.max(USUAL_KEYS_PER_BATCH, this.size >> 2);
-        this.send(this, this.take(Math.min(wanted, maxKeysPerBatch)));
-      }
-    } finally {
-      this.isFlushing = false;
+    while (this.slotsInUse < maxBatchesInFlight && (this.size > 0 || this.hasUrgentCheckpoint)) {
+      // Batches of equal size, which grow with the queue.
+      const batchCount = Math.min(Math.round(this.size / USUAL_KEYS_PER_BATCH) || 1, 4);
+      this.send(this, this.take(Math.min(Math.ceil(this.size / batchCount), maxKeysPerBatch)));
     }
+    this.isFlushing = false;
   }
 }

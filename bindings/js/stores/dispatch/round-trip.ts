@@ -23,6 +23,7 @@ export interface TripSettings {
 
 /** One question to the store, with its timeout and its retries after transient errors. */
 export class RoundTrip implements Watched {
+  watchIndex = 0;
   private isOver = false;
   private ticksWaited = 0;
   private transientError: StoreError | undefined;

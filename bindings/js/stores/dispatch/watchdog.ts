@@ -10,6 +10,8 @@ const ABANDONED_MS = 2500;
 export interface Watched {
   /** Whether the process should stay alive for it. */
   readonly isAwaited: boolean;
+  /** For the watchdog's use. */
+  watchIndex: number;
   tick(): void;
   abandon(): void;
 }
@@ -27,7 +29,8 @@ const edgeWatchdogs = new Set<Watchdog>();
 export class Watchdog {
   readonly ticksPerTimeout: number;
   private readonly tickMs: number;
-  private readonly watched = new Set<Watched>();
+  /** Not a Set, whose discarded tables keep finished batches alive until a full collection. */
+  private readonly watched: Watched[] = [];
   private awaitedCount = 0;
   private timer: Timer | undefined;
   private tickedMs = 0;
@@ -56,16 +59,18 @@ export class Watchdog {
   }
 
   watch(item: Watched): void {
-    this.watched.add(item);
+    item.watchIndex = this.watched.push(item) - 1;
     if (item.isAwaited) this.awaitedCount++;
     if (this.timer === undefined) this.startTimer();
     else if (item.isAwaited && this.awaitedCount === 1) this.timer.ref?.();
   }
 
   forget(item: Watched): void {
-    this.watched.delete(item);
+    const last = this.watched.pop() as Watched;
+    last.watchIndex = item.watchIndex;
+    if (last !== item) this.watched[item.watchIndex] = last;
     if (item.isAwaited && --this.awaitedCount === 0) this.timer?.unref?.();
-    if (!this.isForOneRequest || this.watched.size > 0) return;
+    if (!this.isForOneRequest || this.watched.length > 0) return;
     edgeWatchdogs.delete(this);
     // In another request, the same number would name another timer.
     if (!this.isShared) clearTimeout(this.timer as never);
@@ -85,7 +90,7 @@ export class Watchdog {
   private tick(): void {
     this.timer = undefined;
     for (const item of [...this.watched]) item.tick();
-    if (this.watched.size > 0 && this.timer === undefined) this.startTimer();
+    if (this.watched.length > 0 && this.timer === undefined) this.startTimer();
   }
 
   private abandon(): void {

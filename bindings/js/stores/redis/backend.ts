@@ -56,8 +56,8 @@ export class RedisBackend implements Backend {
     const number = ++lane.batchCount;
     const id = lane.id + number.toString(36);
     const preparedMs = monotonicMs();
-    const ask = (suffix: string): Promise<Reply> =>
-      this.runner.run(...this.scriptInput(batch, lane, number, suffix)).then(
+    const ask = (sentMs: number): Promise<Reply> =>
+      this.runner.run(...this.scriptInput(batch, lane, number, id, sentMs)).then(
         (text) => this.parse(String(text), id, preparedMs + batch.receiptMs),
         (error) => {
           if (batch.group !== WHOLE_SERVER || !CROSS_SLOT.test(error?.message)) throw error;
@@ -67,8 +67,8 @@ export class RedisBackend implements Backend {
       );
     return {
       id,
-      send: () => ask(`#${id};`),
-      inquire: () => ask(''),
+      send: () => ask(batch.sentMs),
+      inquire: () => ask(0),
       release: () => lanes.push(lane),
     };
   }
@@ -82,36 +82,34 @@ export class RedisBackend implements Backend {
     return { id, receiptKey: `${this.prefix}{${group || 0}}lane:${id}`, batchCount: 0 };
   }
 
-  private scriptInput(batch: Batch, lane: Lane, number: number, suffix: string) {
-    const { entries, sentMs, slackMs, receiptMs, horizonMs } = batch;
+  private scriptInput(batch: Batch, lane: Lane, number: number, id: string, sentMs: number) {
+    const { entries, slackMs, receiptMs, horizonMs } = batch;
     const last = (entries.length + 1) * (this.runner.allowsTime ? 1 : -1);
     const keys = [lane.receiptKey];
+    const usual = entries[0]?.calls ?? '';
     const args = [
-      `${number}`,
-      `${sentMs}`,
-      `${slackMs}`,
-      `${receiptMs}`,
-      `${horizonMs}`,
-      suffix,
-      `${last}`,
+      `${id} ${number} ${sentMs} ${slackMs} ${receiptMs} ${horizonMs} ${last} ${usual}`,
     ];
-    let previousText: string | undefined;
     for (const { digest, calls, lifetimeMs } of entries) {
-      const text = lifetimeMs > horizonMs ? lifetimeMs + calls : calls;
-      keys.push(this.keyOf(digest));
-      args.push(text === previousText ? '=' : text);
-      previousText = text;
+      const index = keys.push(this.keyOf(digest));
+      if (calls === usual && lifetimeMs <= horizonMs) continue;
+      args.push(`${index}`, `${Math.max(lifetimeMs, horizonMs)}`, calls);
     }
+    const digests = batch.checkpoints.length > 0 ? entries.map(({ digest }) => digest) : [];
     for (const { digest, coversId, text } of batch.checkpoints) {
-      const at = entries.findIndex((entry) => entry.digest === digest);
-      args.push(`${at < 0 ? keys.push(this.keyOf(digest)) : at + 2}`, coversId, text);
+      let at = digests.indexOf(digest);
+      if (at < 0) {
+        at = digests.push(digest) - 1;
+        keys.push(this.keyOf(digest));
+      }
+      args.push(`${at + 2}`, `#${coversId};`, text);
     }
     return [keys, args] as const;
   }
 
   /** A receipt is sure to be there until `receiptEndsMs`, on the monotonic clock. */
   private parse(text: string, id: string, receiptEndsMs: number): Reply {
-    const [head, ...values] = text.split('\n');
+    const [head, ...values] = text.split(`\n${id}`);
     const [, repeatedMs, status, time, clock] =
       /^(?:R(\d+) )?\d+ ([AV]) (\d+) (.)$/.exec(head) ?? [];
     if (status === undefined) throw new Error('Its reply is not that of the script');
@@ -145,7 +143,7 @@ function resultOf(value: string, timeMs: number): Result {
 /** With the receipt gone, the entry itself shows that it was applied, until a checkpoint covers it. */
 function findEntry(value: string, id: string): Result | undefined {
   const end = value.indexOf(`#${id};`);
-  if (end < 0) return undefined;
+  if (end < 0 || !value.startsWith(FORMAT)) return undefined;
   const start = value.lastIndexOf(';', end) + 1;
   return resultOf(value.slice(0, start), Number.parseInt(value.slice(start), 10));
 }
