@@ -3,6 +3,7 @@ find_package(Catch2 3 REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests limiter keyspace net Catch2::Catch2WithMain)
+target_include_directories(unit_tests PRIVATE ../bindings/wasm)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 foreach(source ${fuzz_sources})

@@ -73,11 +73,11 @@ export async function startProgram(program, args, ready, options = {}) {
   };
 }
 
-/** @param {{ flavour?: 'redis' | 'valkey', port?: number, folder?: string, args?: string[] }} [options] */
+/** @param {{ flavour?: 'redis' | 'oldestRedis' | 'valkey', port?: number, folder?: string, args?: string[] }} [options] */
 export async function startRedis({ flavour = 'redis', port, folder, args = [] } = {}) {
   const chosen = port ?? (await freePort());
   const server = await startProgram(
-    pinnedProgram(flavour, `${flavour}-server`),
+    pinnedProgram(flavour, flavour === 'valkey' ? 'valkey-server' : 'redis-server'),
     [
       '--bind',
       HOST,

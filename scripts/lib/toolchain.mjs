@@ -23,6 +23,7 @@ const PACKAGE_SETS = {
   binaryen: ['binaryen=121'],
   runtimes: ['nodejs=20', 'bun=1.3', 'deno=2.8'],
   redis: ['redis-server=8.8'],
+  oldestRedis: ['redis-server=6.2'],
   valkey: ['valkey-server=9.1'],
 };
 
@@ -81,5 +82,6 @@ export function activateToolchain() {
 
 /** Done once beforehand, as test files run side by side. */
 export function installTestPrograms() {
-  for (const set of /** @type {const} */ (['runtimes', 'redis', 'valkey'])) prefixOf(set);
+  for (const set of /** @type {const} */ (['runtimes', 'redis', 'oldestRedis', 'valkey']))
+    prefixOf(set);
 }

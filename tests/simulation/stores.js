@@ -1,14 +1,14 @@
 // The three kinds of store. Each gives `connect(instance)`, and says on which shard a key lives.
-import { createHash } from 'node:crypto';
 import { LuaWasmEngine } from 'lua-redis-wasm';
 import { Keyspace } from 'tidegate';
+import { digestOf } from '../support/digest.js';
 import { SHARD_COUNT } from './network.js';
 import { Instance } from './world.js';
 
 const DIGEST_LENGTH = 22;
 const shardOfTag = (letter) => letter.charCodeAt(0) % SHARD_COUNT;
 const shardOfId = (id) => shardOfTag(id.at(-DIGEST_LENGTH));
-const shardOfKey = (key) => shardOfTag(createHash('sha256').update(key).digest('base64url'));
+const shardOfKey = (key) => shardOfTag(digestOf(key));
 
 let runCommand;
 const redisCall = (args) => runCommand(...args.map(String));

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startWorker } from '../../scripts/lib/servers.mjs';
+import { inTurn, tally } from '../support/decisions.js';
 import { timelines } from '../support/timelines.js';
 import { until } from '../support/until.js';
 
@@ -20,6 +21,8 @@ const object = (act) => ask('object', { act });
 for (const title of Object.keys(timelines)) {
   test(title, async () => assert.equal(await ask('timeline', { title }), 'passed'));
 }
+
+test('it passes checkStore', async () => assert.equal(await ask('checkStore'), 'passed'));
 
 test('instances made at module scope work, on the workerd loader', async () => {
   assert.deepEqual(await ask('local'), [true, false, 1, 16 * 2 ** 20, ['workerd', 'workerd']]);
@@ -51,7 +54,9 @@ test('a decision is one request, a charge one row, and a refusal none', async ()
   );
   assert.equal(decisions.filter((one) => one.allowed).length, 10);
   const { requests, writes, row } = await object();
-  assert.deepEqual([requests, writes, row.version], [30, 10, 1]);
+  assert.deepEqual([writes, row.version], [10, 1]);
+  // Once one has been refused, the rest need no request.
+  assert.ok(requests > 10 && requests <= 30);
 });
 
 test('a refund that is not awaited outlives its request', async () => {
@@ -86,4 +91,81 @@ test('a damaged row degrades its key, and an overloaded object refuses', async (
   assert.equal((await consume('damaged')).degraded, true);
   const { allowed, reason } = await ask('overloaded');
   assert.deepEqual([allowed, reason], [false, 'store-failure']);
+});
+
+for (const fault of ['throws', 'slow']) {
+  test(`an object that ${fault === 'slow' ? 'is slow' : fault} degrades only its key, and forgives nothing`, async () => {
+    const options = { name: fault, limit: 2, window: '1h', timeout: '1s' };
+    const call = (key) => ask('consume', { key, ...options });
+    await call('bad');
+    await ask('setFault', { fault, key: 'bad', ...options });
+    const bad = [await call('bad'), await call('bad')];
+    assert.deepEqual(tally(bad), { allowed: 1, degraded: 2 });
+    assert.deepEqual(tally(await inTurn(3, () => call('good'))), { allowed: 2, degraded: 0 });
+  });
+}
+
+test('a busy object is no way in for a flood on a spent key', async () => {
+  const options = { name: 'flood', limit: 50, window: '1h', keyCount: 1 };
+  // With a clock of its own, so that the limiter below has not heard of it.
+  await ask('burst', { count: 50, hasOwnClock: true, ...options });
+  await ask('setFault', {
+    fault: 'answers 1,000 a second',
+    key: 0,
+    name: 'flood',
+    limit: 50,
+    window: '1h',
+  });
+  assert.deepEqual(await ask('burst', { microtasks: 100, count: 2000, ...options }), {
+    allowed: 0,
+    degraded: 0,
+  });
+});
+
+for (const [microtasks, count, keyCount] of [
+  [0, 20_000, 1],
+  [10, 20_000, 1],
+  [0, 20_000, 500],
+]) {
+  test(`${count} calls in one request are exact (${microtasks} microtasks apart, ${keyCount} keys)`, async () => {
+    const options = { name: `${microtasks} ${keyCount}`, limit: 20, window: '1h', timeout: '5s' };
+    assert.deepEqual(await ask('burst', { microtasks, count, keyCount, ...options }), {
+      allowed: 20 * keyCount,
+      degraded: 0,
+    });
+  });
+}
+
+test('thousands of calls that share no batch and get no answer are refused as a flood', async () => {
+  const options = { name: 'unanswered', limit: 50, window: '1h' };
+  await ask('setFault', { fault: 'slow', key: 0, ...options });
+  const flood = await ask('burst', { microtasks: 100, count: 1500, keyCount: 1, ...options });
+  assert.ok(flood.allowed === 0 && flood.degraded > 0, JSON.stringify(flood));
+});
+
+for (const fault of ['throws', 'throws after writing']) {
+  test(`a refund is made once, after its request has ended, when an object ${fault}`, async () => {
+    const options = { name: `refund ${fault}`, key: 'k', limit: 10, window: '1h', timeout: '1s' };
+    await ask('consume', options);
+    assert.equal(await ask('settleDuringFault', { fault, ...options }), true);
+    await sleep(700);
+    await ask('setFault', { ...options, fault: null });
+    await until(async () => (await ask('peek', { ...options, timeout: '20s' })).remaining === 9);
+  });
+}
+
+test("a call that 'deny' refused is undone if its object had written it", async () => {
+  const options = { name: 'denied', key: 'k', limit: 10, window: '1h' };
+  await ask('setFault', { fault: 'throws after writing', ...options });
+  assert.equal(
+    (await ask('consume', { ...options, onStoreError: 'deny', timeout: '1s' })).allowed,
+    false,
+  );
+  await ask('setFault', { ...options, fault: null });
+  await until(async () => (await ask('peek', options)).remaining === 10);
+});
+
+test('a binding to the wrong kind of class rejects, and says why', async () => {
+  assert.match(await ask('wrongClass', { binding: 'UNRELATED' }), /does not implement.*decide/);
+  assert.match(await ask('wrongClass', { binding: 'KEY_VALUE' }), /SQLite/);
 });

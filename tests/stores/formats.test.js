@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { createLimiter, Keyspace } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
+import { createStore } from 'tidegate/store';
 import { startWorker } from '../../scripts/lib/servers.mjs';
 import v1 from '../fixtures/formats-v1.json' with { type: 'json' };
 import { fakeClock } from '../support/clock.js';
@@ -59,5 +60,22 @@ test('a Redis value of version 1 opens', async (t) => {
     clock,
     timeout: '20s',
   });
+  assert.deepEqual(remaining(await limiter.peek('k')), [3, 3, 3, 3, 3]);
+});
+
+test('a Durable Object row of version 1 opens with receipts in it', async (t) => {
+  const worker = await startWorker(join(import.meta.dirname, '../fixtures/test-worker'));
+  t.after(worker.stop);
+  const objectRow = { ...v1.objectRow, ...JSON.parse(v1.ownStoreValue.slice(2)) };
+  const body = JSON.stringify({ ...v1, objectRow, action: 'peekAtRow', rules, nowMs: clock() });
+  const response = await fetch(worker.url, { method: 'POST', body });
+  assert.deepEqual(remaining(await response.json()), [3, 3, 3, 3, 3]);
+});
+
+test("a value of version 1 in a user's own store opens", async () => {
+  const store = createStore({
+    update: (id, change) => change(id === v1.ownStoreId ? v1.ownStoreValue : null),
+  });
+  const limiter = createLimiter({ name: 'v1', store, rules, clock, timeout: '20s' });
   assert.deepEqual(remaining(await limiter.peek('k')), [3, 3, 3, 3, 3]);
 });

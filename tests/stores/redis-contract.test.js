@@ -1,23 +1,25 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Redis as Upstash } from '@upstash/redis';
-import { Cluster } from 'ioredis';
 import { createClient, createCluster, RESP_TYPES } from 'redis';
 import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
+import { checkStore } from 'tidegate/store';
 import { HOST } from '../../scripts/lib/servers.mjs';
-import { redisFor, startCluster, startRestFront } from '../support/redis.js';
+import {
+  connectCluster,
+  opened,
+  redisFor,
+  startCluster,
+  startRestFront,
+} from '../support/redis.js';
 import { runTimeline, timelines } from '../support/timelines.js';
-
-async function opened(t, client) {
-  await client.on('error', () => {}).connect();
-  t.after(() => client.destroy());
-  return client;
-}
 
 const CLIENTS = {
   'ioredis on Redis': async (t) => (await redisFor(t)).client,
   'ioredis on Valkey': async (t) => (await redisFor(t, { flavour: 'valkey' })).client,
+  'ioredis on the oldest Redis': async (t) =>
+    (await redisFor(t, { flavour: 'oldestRedis' })).client,
   'node-redis on Redis': async (t) =>
     opened(t, createClient({ socket: { host: HOST, port: (await redisFor(t)).port } })),
   async 'node-redis giving Buffers'(t) {
@@ -30,10 +32,14 @@ const CLIENTS = {
       token: 'test',
       enableTelemetry: false,
     }),
-  async 'ioredis on a cluster'(t) {
-    const cluster = new Cluster((await startCluster(t)).map(({ port }) => ({ host: HOST, port })));
-    t.after(() => cluster.disconnect());
-    return cluster.on('error', () => {});
+  'ioredis on a cluster': async (t) => connectCluster(t, await startCluster(t)),
+  async 'ioredis on a cluster, with automatic pipelining'(t) {
+    return connectCluster(t, await startCluster(t), { enableAutoPipelining: true });
+  },
+  async 'a client that does not say that it is on a cluster'(t) {
+    const cluster = connectCluster(t, await startCluster(t), { enableAutoPipelining: true });
+    const passOn = (name) => cluster[name].bind(cluster);
+    return { eval: passOn('eval'), evalsha: passOn('evalsha'), sendCommand() {} };
   },
   async 'node-redis on a cluster'(t) {
     const rootNodes = (await startCluster(t)).map(({ port }) => ({ socket: { host: HOST, port } }));
@@ -46,6 +52,8 @@ for (const [label, connect] of Object.entries(CLIENTS)) {
     const store = redisStore(await connect(t));
     for (const title of Object.keys(timelines))
       await t.test(title, () => runTimeline(title, store));
+
+    await t.test('it passes checkStore', () => checkStore(store));
 
     await t.test("many keys at once, on the server's clock, under a name with braces", async () => {
       const limiter = createLimiter({ name: '{a}', store, limit: 3, window: '1h', timeout: '20s' });

@@ -1,16 +1,15 @@
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { createLimiter } from 'tidegate';
 import { redisStore } from 'tidegate/redis';
 import { fakeClock } from '../support/clock.js';
-import { redisFor } from '../support/redis.js';
+import { redisKey as keyUnder, redisFor } from '../support/redis.js';
 import { until } from '../support/until.js';
 
-function redisKey(key) {
-  const digest = createHash('sha256').update(key).digest().subarray(0, 16).toString('base64url');
-  return `tidegate:test:{${digest[0]}}${digest}`;
-}
+const redisKey = (key) => keyUnder('test', key);
+
+/** Limiters with different timeouts share no batches, as if they were in different processes. */
+const asProcess = (index) => ({ timeout: `${20_000 + index}ms` });
 
 async function setUp(t) {
   const { client } = await redisFor(t);
@@ -66,7 +65,10 @@ test('a key outlives a long block and a large debt', async (t) => {
 test('a journal stays short when each process sees its key only once', async (t) => {
   const { client, make } = await setUp(t);
   for (let process = 0; process < 200; process++) {
-    assert.equal((await make({ limit: 150 }).consume('k')).allowed, process < 150);
+    assert.equal(
+      (await make({ limit: 150, ...asProcess(process) }).consume('k')).allowed,
+      process < 150,
+    );
     assert.ok((await client.strlen(redisKey('k'))) < 2000);
   }
 });
@@ -74,7 +76,9 @@ test('a journal stays short when each process sees its key only once', async (t)
 test('a crowd on one key fills its journal, and still gets exactly the limit', async (t) => {
   const { client, make } = await setUp(t);
   const decisions = await Promise.all(
-    Array.from({ length: 1000 }, () => make({ limit: 700 }).consume('k')),
+    Array.from({ length: 1000 }, (_, process) =>
+      make({ limit: 700, ...asProcess(process) }).consume('k'),
+    ),
   );
   assert.equal(decisions.filter((one) => one.allowed).length, 700);
   assert.ok(decisions.every((one) => !one.degraded));

@@ -1,16 +1,40 @@
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
-import { Redis } from 'ioredis';
+import { Cluster, Redis } from 'ioredis';
+import { createLimiter } from 'tidegate';
+import { redisStore } from 'tidegate/redis';
 import { freePort, HOST, listen, startRedis } from '../../scripts/lib/servers.mjs';
 import { pinnedProgram } from '../../scripts/lib/toolchain.mjs';
+import { digestOf } from './digest.js';
 import { until } from './until.js';
 
-/** An ioredis client with its default settings, which closes with the test. */
-export function connectRedis(t, port) {
-  const client = new Redis(port, HOST).on('error', () => {});
+/** An ioredis client, which closes with the test. */
+export function connectRedis(t, port, options) {
+  const client = new Redis(port, HOST, options).on('error', () => {});
   t.after(() => client.disconnect());
   return client;
+}
+
+/** Connects a node-redis client, which closes with the test. */
+export async function opened(t, client) {
+  await client.on('error', () => {}).connect();
+  t.after(() => client.destroy());
+  return client;
+}
+
+/** Makes limiters that share one new name, and so their counts. Each is given a client. */
+export function limitersWith(defaults) {
+  const name = randomUUID();
+  const make = (client, options) =>
+    createLimiter({ name, store: redisStore(client), onError() {}, ...defaults, ...options });
+  return Object.assign(make, { redisKey: (key) => redisKey(name, key) });
+}
+
+export function redisKey(name, key) {
+  const digest = digestOf(key);
+  return `tidegate:${name}:{${digest[0]}}${digest}`;
 }
 
 export async function redisFor(t, options) {
@@ -40,6 +64,15 @@ export async function startCluster(t) {
   return nodes;
 }
 
+export function connectCluster(t, nodes, options) {
+  const cluster = new Cluster(
+    nodes.map(({ port }) => ({ host: HOST, port })),
+    options,
+  );
+  t.after(() => cluster.disconnect());
+  return cluster.on('error', () => {});
+}
+
 /** Upstash's REST protocol in front of a real Redis. */
 export async function startRestFront(t, client) {
   const server = createServer(async (request, response) => {
@@ -64,17 +97,23 @@ export async function startRestFront(t, client) {
   return `http://${HOST}:${await listen(server)}`;
 }
 
-/** A TCP relay that can lose replies and cut its connections. */
+/** A TCP relay that can delay requests, lose replies, and cut or refuse its connections. */
 export async function startRelay(t, targetPort) {
   const sockets = new Set();
   const relay = {
+    delayMs: 0,
     dropsReplies: false,
+    isDown: false,
     cut() {
       for (const socket of sockets) socket.destroy();
       sockets.clear();
     },
   };
   const server = createTcpServer({ noDelay: true }, (client) => {
+    if (relay.isDown) {
+      client.destroy();
+      return;
+    }
     const target = connect({ port: targetPort, host: HOST, noDelay: true });
     for (const [one, other] of [
       [client, target],
@@ -82,7 +121,7 @@ export async function startRelay(t, targetPort) {
     ]) {
       sockets.add(one.on('error', () => {}).on('close', () => other.destroy()));
     }
-    client.pipe(target);
+    client.on('data', (chunk) => setTimeout(() => target.write(chunk), relay.delayMs));
     target.on('data', (chunk) => relay.dropsReplies || client.write(chunk));
   });
   t.after(() => {

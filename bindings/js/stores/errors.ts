@@ -11,6 +11,10 @@ export class StoreError extends Error {
     super(message, options);
   }
 
+  as(kind: ErrorKind): StoreError {
+    return new StoreError(this.message, kind, { cause: this.cause });
+  }
+
   /** Whether the store is set up wrongly. */
   get isMistake(): boolean {
     return this.kind === 'setup' || this.kind === 'misuse';

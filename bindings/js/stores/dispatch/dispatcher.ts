@@ -1,6 +1,5 @@
 import { refuses } from '../../limiter/verdict.js';
 import { Action } from '../../runtime/constants.js';
-import { isEdgeRuntime } from '../../runtime/platform.js';
 import type { Applied, Backend, Batch, Checkpoint, Delivery, Reply, Result } from '../backend.js';
 import { damageError, StoreError } from '../errors.js';
 import { type Call, Purpose } from './call.js';
@@ -9,8 +8,9 @@ import { BatchInDoubt, extensionOf } from './doubt.js';
 import type { KeyBatch } from './key-batch.js';
 import { KeyQueues } from './key-queues.js';
 import { type OnProbeEnd, Outages } from './outages.js';
-import { type Group, Outbox, type Scope } from './outbox.js';
+import { type Group, Outbox } from './outbox.js';
 import { RoundTrip, type TripListener } from './round-trip.js';
+import { type Scope, Scopes } from './scopes.js';
 import { monotonicMs, StoreClock } from './store-clock.js';
 import type { TrafficCounts } from './traffic.js';
 import {
@@ -21,12 +21,13 @@ import {
   replayApplied,
   shorten,
 } from './verdicts.js';
-import { Watchdog } from './watchdog.js';
 
 /** Calls that are waiting or in flight. Further ones are refused. */
 const MAX_PENDING_CALLS = 250_000;
 /** A batch that the store keeps turning away as too late is given up after this many tries. */
 const MAX_BOUNCES = 5;
+/** Only requests on an edge runtime can have so many for one key, and no object answers them. */
+const FLOOD_BATCHES = 1000;
 /** The bounds on how long a store remembers a batch, which otherwise is the horizon. */
 const MIN_RECEIPT_MS = 2000;
 const MAX_SHORT_RECEIPT_MS = 5000;
@@ -55,9 +56,7 @@ export class Dispatcher {
   lastRefusalMs: number | undefined;
   private readonly groups = new Map<string, Group>();
   private readonly outages: Outages;
-  private readonly isOnEdge = isEdgeRuntime();
-  private scope: Scope | undefined;
-  private latestWatchdog: Watchdog | undefined;
+  private readonly scopes: Scopes;
   private lastFailureMs = -Infinity;
   private tooManyCalls: StoreError | undefined;
 
@@ -68,6 +67,7 @@ export class Dispatcher {
   ) {
     this.timeoutMs = timeoutMs;
     this.horizonMs = horizonMs;
+    this.scopes = new Scopes(timeoutMs);
     this.outages = new Outages({
       timeoutMs,
       keepAlive: backend.keepAlive,
@@ -80,7 +80,7 @@ export class Dispatcher {
     const { queues } = this;
     const isSettlement = call.purpose === Purpose.Settlement;
     if (isSettlement) call.expiresMs ||= monotonicMs() + Math.max(this.horizonMs, call.lifetimeMs);
-    const scope = this.scope ?? this.openScope();
+    const scope = this.scopes.current();
     const digest = queues.digestOf(call.key);
     const error = this.outages.isEmpty
       ? undefined
@@ -102,17 +102,6 @@ export class Dispatcher {
 
   inquire(doubt: BatchInDoubt, onEnd: OnProbeEnd): void {
     this.probe(doubt.keyBatches[0].queue.digest, doubt, onEnd);
-  }
-
-  private openScope(): Scope {
-    const { isOnEdge, timeoutMs } = this;
-    const watchdog = isOnEdge
-      ? Watchdog.forRequest(timeoutMs, this.latestWatchdog)
-      : new Watchdog(timeoutMs, false);
-    this.latestWatchdog = watchdog;
-    this.scope = { isForOneRequest: isOnEdge, watchdog, outboxes: new Map() };
-    if (isOnEdge) Promise.resolve().then(() => (this.scope = undefined));
-    return this.scope;
   }
 
   private groupOf(digest: string): Group {
@@ -169,9 +158,9 @@ export class Dispatcher {
         }
       },
       onFailure: (cause, isSilent) => {
-        const error = this.diagnosis.noteError(cause);
-        this.outages.open(domain, digest, error);
-        giveUp(error, isSilent);
+        const isFlooded = keyBatches.some(({ queue }) => queue.batchCount > FLOOD_BATCHES);
+        const error = this.diagnosis.noteError(isFlooded ? cause.as('overload') : cause);
+        giveUp(this.outages.open(domain, digest, error), isSilent);
       },
       onAbandon: (error) => giveUp(error, true),
       onLate: (result) => this.receiveLate(result, domain, doubt),
@@ -232,7 +221,7 @@ export class Dispatcher {
       });
     // Nothing depends on its receipt.
     if (doubt === undefined) delivery.release();
-    this.tripOf(delivery, this.scope ?? this.openScope(), group, domain, false, {
+    this.tripOf(delivery, this.scopes.current(), group, domain, false, {
       onReply: (reply, askedMs) => {
         this.receiveLate(reply, domain, doubt);
         this.noteReply(group, domain, reply, askedMs);
@@ -292,7 +281,7 @@ export class Dispatcher {
     });
     if (replayed === undefined) return false;
     const last = members[members.length - 1];
-    if (!this.isOnEdge || result.timeMs >= queue.latestStoreMs) {
+    if (!keyBatch.scope.isForOneRequest || result.timeMs >= queue.latestStoreMs) {
       queue.latestStoreMs = result.timeMs;
       const isRefused = last.action !== Action.Peek && last.verdicts.some(refuses);
       last.sender.known.learn(last, isRefused, outbox.group.clock, nowMs);

@@ -1,7 +1,7 @@
 import { Max } from '../../runtime/constants.js';
 import type { Checkpoint, Entry } from '../backend.js';
 import { type Call, Purpose } from './call.js';
-import type { Scope } from './outbox.js';
+import type { Scope } from './scopes.js';
 
 const MAX_TEXT_LENGTH = 4096;
 

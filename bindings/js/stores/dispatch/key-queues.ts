@@ -1,7 +1,7 @@
 import { digestKey } from '../../runtime/journal.js';
 import type { Call } from './call.js';
 import { KeyBatch, KeyQueue } from './key-batch.js';
-import type { Scope } from './outbox.js';
+import type { Scope } from './scopes.js';
 
 const REMOVALS_PER_COPY = 4096;
 

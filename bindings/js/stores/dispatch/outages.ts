@@ -87,11 +87,13 @@ export class Outages {
     return outage.error;
   }
 
-  open(domain: string, digest: string, error: StoreError): void {
+  /** Opens the domain's breaker, and returns the failure that now stands. */
+  open(domain: string, digest: string, error: StoreError): StoreError {
     const outage = this.outageOf(domain, digest);
     if (outage.error === undefined) outage.probeDueMs = monotonicMs() + STEP_MS;
     outage.calledMs = monotonicMs();
     this.confirm(outage, error);
+    return outage.error ?? error;
   }
 
   /** Closes the breaker of a domain that has answered in time. */

@@ -1,7 +1,7 @@
 import type { Backend, Checkpoint } from '../backend.js';
 import type { KeyBatch } from './key-batch.js';
+import type { Scope } from './scopes.js';
 import type { StoreClock } from './store-clock.js';
-import type { Watchdog } from './watchdog.js';
 
 /** Few enough that the store works on one batch while this process prepares the next. */
 const USUAL_KEYS_PER_BATCH = 16;
@@ -14,17 +14,6 @@ export interface Group {
   readonly name: string;
   readonly clock: StoreClock;
   readonly checkpoints: Checkpoint[];
-}
-
-/**
- * The calls that may share batches and timers. On a server those are all calls. On an edge runtime
- * they are the calls of one microtask run, as nothing else shows that they belong to one request.
- */
-export interface Scope {
-  readonly isForOneRequest: boolean;
-  readonly watchdog: Watchdog;
-  /** By the name of their group. */
-  readonly outboxes: Map<string, Outbox>;
 }
 
 /** A queue of key batches in front of a bounded number of round trips. */
