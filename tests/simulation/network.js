@@ -46,7 +46,7 @@ export class Network {
           return;
         }
         const result = work();
-        travel(() => instance.after(0, () => resolve(result)));
+        travel(() => instance.receive(() => resolve(result)));
       };
       travel(serve);
       if (mayDuplicate && faultOf('flaky') && chance.happens(0.3)) {

@@ -26,7 +26,7 @@ function chooseRules(chance) {
   return chance.happens(0.6) ? { user: rule() } : { user: rule(), address: rule() };
 }
 
-function planFaults(world, network, instances) {
+function planFaults(world, network, instances, makeCalls) {
   const { chance } = world;
   for (let left = chance.between(0, 5); left > 0; left--) {
     const kind = chance.pick(['pause', 'partition', 'flaky', 'slow', 'freeze', 'skew']);
@@ -37,6 +37,8 @@ function planFaults(world, network, instances) {
       if (kind === 'skew') {
         instance.skewMs = chance.pick([-48, -1, 0.001, 1, 48]) * HOUR_MS;
       } else if (kind === 'freeze') {
+        // Just after a call, whose reply then has to wait.
+        if (!instance.isFrozen) makeCalls(instance, 1);
         instance.freezes.push({ startsMs: world.nowMs, endsMs });
         instance.thawsMs = Math.max(instance.thawsMs, endsMs);
       } else {
@@ -102,8 +104,13 @@ export async function simulate(startPackage, seed) {
     if (!network.wasFaulty(instance, store.shardOf(keys.user), 0)) call.settledMs = world.nowMs;
   }
 
+  function makeCalls(instance, count) {
+    const keys = byRule((name) => chance.pick(name === 'user' ? USERS : ADDRESSES));
+    for (let call = 0; call < count; call++) track(request(instance, keys));
+  }
+
   const instances = Array.from({ length: chance.between(2, 4) }, startInstance);
-  planFaults(world, network, instances);
+  planFaults(world, network, instances, makeCalls);
   const blocked = chance.happens(0.5) ? chance.pick(USERS) : undefined;
   if (blocked) {
     const [instance] = instances;
@@ -117,10 +124,7 @@ export async function simulate(startPackage, seed) {
   for (let left = chance.between(40, 200); left > 0; left--) {
     const instance = chance.pick(instances);
     const count = chance.happens(0.05) ? chance.between(5, 60) : 1;
-    const keys = byRule((name) => chance.pick(name === 'user' ? USERS : ADDRESSES));
-    instance.after(chance.between(0, RUN_MS), () => {
-      for (let call = 0; call < count; call++) track(request(instance, keys));
-    });
+    instance.after(chance.between(0, RUN_MS), () => makeCalls(instance, count));
   }
 
   function check() {

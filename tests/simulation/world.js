@@ -124,10 +124,15 @@ export class Instance {
     return this.world.nowMs < this.thawsMs;
   }
 
-  after(delayMs, run) {
+  /** After a freeze, timers run before any reply is read. */
+  receive(run) {
+    this.after(0, run, 1);
+  }
+
+  after(delayMs, run, afterThawMs = 0) {
     const timer = { isCleared: false };
     const attempt = () => {
-      if (this.isFrozen) this.world.after(this.thawsMs - this.world.nowMs, attempt);
+      if (this.isFrozen) this.world.after(this.thawsMs + afterThawMs - this.world.nowMs, attempt);
       else if (!timer.isCleared) run();
     };
     this.world.after(delayMs, attempt);
