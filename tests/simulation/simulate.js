@@ -157,8 +157,9 @@ export async function simulate(startPackage, seed) {
     assert.equal(world.events.length, 0, 'Timers still run with nothing left to do');
   } catch (error) {
     const setting = JSON.stringify({ storeName, rules, onStoreError });
-    error.message = `Seed ${seed}, at ${world.nowMs} ms: ${error.message}\n${setting}`;
-    throw error;
+    throw new Error(`Seed ${seed}, at ${world.nowMs} ms: ${error.message}\n${setting}`, {
+      cause: error,
+    });
   }
   return { ...figures, messages: network.messageCount };
 }

@@ -208,5 +208,5 @@ test('an option that redisStore does not have throws', () => {
     () => redisStore({ eval() {} }, { prefix: 'app:' }),
     /Unknown option "prefix".*name/,
   );
-  assert.throws(() => redisStore({ eval() {} }, 'app:'), /second argument of redisStore/);
+  assert.throws(() => redisStore({ eval() {} }, 'app:'), /Unknown option "app:"/);
 });

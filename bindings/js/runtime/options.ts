@@ -58,12 +58,10 @@ export function checkNames(value: unknown, known: readonly string[], what = 'opt
   }
 }
 
-/** For a function whose options, in other packages, would be in this place. */
+/** For a function whose options, in other packages, would be in this place. `map` puts an index there. */
 export function checkNoOptions(functionName: string, options: unknown): void {
-  if (options === undefined) return;
-  if (!isRecord(options))
-    throw mustBe(`The second argument of ${functionName}`, 'left out', options);
-  const [name] = Object.keys(options);
+  const [name] =
+    typeof options === 'string' ? [options] : isRecord(options) ? Object.keys(options) : [];
   if (name === undefined) return;
   throw new TypeError(
     `Unknown option ${show(name)}: ${functionName} has none. The limiter's name prefixes its keys.`,

@@ -32,7 +32,7 @@ type Receipt = readonly [
   before: string,
 ];
 
-/** A stored format. Version 0.2.0 wrote only the checkpoint. */
+/** A stored format. */
 export interface KeyRecord {
   readonly checkpoint: string;
   readonly receipts?: readonly Receipt[];

@@ -52,7 +52,8 @@ const storeFor = /* @__PURE__ */ oneStorePerClient((namespace: ObjectNamespace) 
  * const store = durableObjectStore(env.RATE_LIMITER);
  * ```
  */
-export function durableObjectStore(namespace: ObjectNamespace, options?: never): Store {
+export function durableObjectStore(namespace: ObjectNamespace): Store;
+export function durableObjectStore(namespace: ObjectNamespace, options?: unknown): Store {
   if (typeof namespace?.idFromName !== 'function') {
     throw mustBe('namespace', 'a Durable Object binding', namespace);
   }

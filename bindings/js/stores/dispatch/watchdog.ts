@@ -4,8 +4,8 @@ const MAX_TICK_MS = 100;
 const MIN_TICKS_PER_TIMEOUT = 10;
 /** workerd allows a request 10,000 timers. */
 const MAX_EDGE_TIMERS = 1000;
-/** A timer on an edge runtime that is this late has ended with its request. */
-const ABANDONED_MS = 2500;
+/** A timer on an edge runtime that is twice found this late has ended with its request. */
+const OVERDUE_MS = 1000;
 
 export interface Watched {
   /** Whether the process should stay alive for it. */
@@ -19,7 +19,7 @@ export interface Watched {
 /** A number on runtimes that have no way to let a process exit past a timer. */
 export type Timer = { ref?(): void; unref?(): void };
 
-/** The watchdogs of this isolate that are at work for some request, oldest tick first. */
+/** The watchdogs of this isolate that are at work for some request, least recently seen first. */
 const edgeWatchdogs = new Set<Watchdog>();
 
 /**
@@ -33,7 +33,8 @@ export class Watchdog {
   private readonly watched: Watched[] = [];
   private awaitedCount = 0;
   private timer: Timer | undefined;
-  private tickedMs = 0;
+  private seenMs = 0;
+  private isOverdue = false;
   private isShared = false;
 
   constructor(
@@ -48,8 +49,10 @@ export class Watchdog {
   static forRequest(timeoutMs: number, previous: Watchdog | undefined): Watchdog {
     const nowMs = monotonicMs();
     for (const watchdog of edgeWatchdogs) {
-      if (nowMs - watchdog.tickedMs < ABANDONED_MS) break;
-      watchdog.abandon();
+      if (nowMs - watchdog.seenMs < OVERDUE_MS) break;
+      // The first time, the whole isolate may have been stalled.
+      if (watchdog.isOverdue) watchdog.abandon();
+      else watchdog.see(nowMs, true);
     }
     if (edgeWatchdogs.size < MAX_EDGE_TIMERS || !previous || !edgeWatchdogs.has(previous)) {
       return new Watchdog(timeoutMs, true);
@@ -81,8 +84,12 @@ export class Watchdog {
     const timer: Timer = setTimeout(() => this.timer === timer && this.tick(), this.tickMs);
     this.timer = timer;
     if (this.awaitedCount === 0) timer.unref?.();
-    if (!this.isForOneRequest) return;
-    this.tickedMs = monotonicMs();
+    if (this.isForOneRequest) this.see(monotonicMs(), false);
+  }
+
+  private see(nowMs: number, isOverdue: boolean): void {
+    this.seenMs = nowMs;
+    this.isOverdue = isOverdue;
     edgeWatchdogs.delete(this);
     edgeWatchdogs.add(this);
   }

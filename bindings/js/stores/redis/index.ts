@@ -18,7 +18,8 @@ const storeFor = /* @__PURE__ */ oneStorePerClient((client: RedisClient) => {
  * const store = redisStore(new Redis());
  * ```
  */
-export function redisStore(client: RedisClient, options?: never): Store {
+export function redisStore(client: RedisClient): Store;
+export function redisStore(client: RedisClient, options?: unknown): Store {
   if (typeof client?.eval !== 'function') {
     throw mustBe('client', 'from ioredis, redis or @upstash/redis', client);
   }
