@@ -1,7 +1,8 @@
 import { refuses } from '../../limiter/verdict.js';
 import { Action } from '../../runtime/constants.js';
-import type { Applied, Backend, Batch, Checkpoint, Delivery, Reply, Result } from '../backend.js';
+import type { Applied, Backend, Delivery, Reply, Result } from '../backend.js';
 import { damageError, StoreError } from '../errors.js';
+import { batchOf, MAX_LONG_RECEIPT_MS, probeBatchOf } from './batch.js';
 import { type Call, Purpose } from './call.js';
 import { Diagnosis } from './diagnosis.js';
 import { BatchInDoubt, extensionOf } from './doubt.js';
@@ -28,10 +29,6 @@ const MAX_PENDING_CALLS = 250_000;
 const MAX_BOUNCES = 5;
 /** Only requests on an edge runtime can have so many for one key, and no object answers them. */
 const FLOOD_BATCHES = 1000;
-/** The bounds on how long a store remembers a batch, which otherwise is the horizon. */
-const MIN_RECEIPT_MS = 2000;
-const MAX_SHORT_RECEIPT_MS = 5000;
-const MAX_LONG_RECEIPT_MS = 3_600_000;
 
 export interface DispatchSettings {
   readonly timeoutMs: number;
@@ -54,10 +51,10 @@ export class Dispatcher {
   clock = new StoreClock();
   /** When the store last refused a call, if that was recently. */
   lastRefusalMs: number | undefined;
+  lastFailureMs = -Infinity;
   private readonly groups = new Map<string, Group>();
   private readonly outages: Outages;
   private readonly scopes: Scopes;
-  private lastFailureMs = -Infinity;
   private tooManyCalls: StoreError | undefined;
 
   constructor(
@@ -82,26 +79,22 @@ export class Dispatcher {
     if (isSettlement) call.expiresMs ||= monotonicMs() + Math.max(this.horizonMs, call.lifetimeMs);
     const scope = this.scopes.current();
     const digest = queues.digestOf(call.key);
-    const error = this.outages.isEmpty
-      ? undefined
-      : this.outages.check(this.backend.domainOf(digest));
+    // Always asked here, so that a user's `shardOf` that throws does so to the caller.
+    const domain = this.backend.domainOf(digest);
+    const error = this.outages.isEmpty ? undefined : this.outages.check(domain);
     if (error) {
       this.turnAway(call, digest, error);
     } else if (queues.callCount >= MAX_PENDING_CALLS && !isSettlement) {
       this.refuseExcess(call);
     } else {
-      const keyBatch = queues.add(
-        digest,
-        scope,
-        call,
-        call.sender.encoder.encode(call, this.clock),
-      );
+      const text = call.sender.encoder.encode(call, this.clock);
+      const keyBatch = queues.add(digest, scope, call, text);
       if (keyBatch) this.enqueue(keyBatch, false);
     }
   }
 
   inquire(doubt: BatchInDoubt, onEnd: OnProbeEnd): void {
-    this.probe(doubt.keyBatches[0].queue.digest, doubt, onEnd);
+    this.probe(doubt.keyBatches[0].digest, doubt, onEnd);
   }
 
   private groupOf(digest: string): Group {
@@ -128,10 +121,10 @@ export class Dispatcher {
     for (const keyBatch of taken) keyBatch.isSent = true;
     const keyBatches = this.outages.isEmpty ? taken : taken.filter((one) => this.mayGo(one));
     const checkpoints = outbox.takeCheckpoints(keyBatches);
-    const digest = keyBatches[0]?.queue.digest ?? checkpoints[0]?.digest;
+    const digest = keyBatches[0]?.digest ?? checkpoints[0]?.digest;
     if (digest === undefined) return;
     const domain = this.backend.domainOf(digest);
-    const batch = this.batchOf(outbox.group, keyBatches, checkpoints);
+    const batch = batchOf(this, outbox.group, keyBatches, checkpoints);
     const delivery = this.backend.prepare(batch);
     const freeSlot = outbox.takeSlot();
     let doubt: BatchInDoubt | undefined;
@@ -154,7 +147,12 @@ export class Dispatcher {
         delivery.release();
         const nowMs = this.noteReply(outbox.group, domain, reply, askedMs);
         for (const [index, keyBatch] of keyBatches.entries()) {
-          this.receive(keyBatch, reply.results[index], delivery.id, outbox, nowMs);
+          try {
+            this.receive(keyBatch, reply.results[index], delivery.id, outbox, nowMs);
+          } catch (cause) {
+            // With no Wasm memory left for the replay, the calls must still end.
+            this.failForGood(keyBatch, new StoreError(`${cause}`, 'damage', { cause }));
+          }
         }
       },
       onFailure: (cause, isSilent) => {
@@ -169,30 +167,9 @@ export class Dispatcher {
   };
 
   private mayGo(keyBatch: KeyBatch): boolean {
-    const error = this.outages.check(this.backend.domainOf(keyBatch.queue.digest));
+    const error = this.outages.check(this.backend.domainOf(keyBatch.digest));
     if (error) this.fail(keyBatch, error, false);
     return error === undefined;
-  }
-
-  private batchOf(group: Group, keyBatches: readonly KeyBatch[], checkpoints: Checkpoint[]): Batch {
-    const nowMs = monotonicMs();
-    // While the fallback's own charges last, it may refuse a call that the store has allowed.
-    let needsLongReceipt = nowMs - this.lastFailureMs < this.horizonMs;
-    let bounces = 0;
-    for (const keyBatch of keyBatches) {
-      bounces = Math.max(bounces, keyBatch.bounces);
-      needsLongReceipt ||= keyBatch.needsLongReceipt;
-    }
-    const longestMs = needsLongReceipt ? MAX_LONG_RECEIPT_MS : MAX_SHORT_RECEIPT_MS;
-    return {
-      group: group.name,
-      entries: keyBatches,
-      checkpoints,
-      sentMs: nowMs + group.clock.offsetMs,
-      slackMs: this.timeoutMs * 2 ** bounces,
-      receiptMs: Math.max(Math.min(this.horizonMs, longestMs), MIN_RECEIPT_MS),
-      horizonMs: this.horizonMs,
-    };
   }
 
   private tripOf(
@@ -212,13 +189,7 @@ export class Dispatcher {
   private probe(digest: string, doubt: BatchInDoubt | undefined, onEnd: OnProbeEnd): void {
     const group = this.groupOf(digest);
     const domain = this.backend.domainOf(digest);
-    const delivery =
-      doubt?.delivery ??
-      this.backend.prepare({
-        ...this.batchOf(group, [], []),
-        entries: [{ digest, calls: '', lifetimeMs: 0 }],
-        receiptMs: MIN_RECEIPT_MS,
-      });
+    const delivery = doubt?.delivery ?? this.backend.prepare(probeBatchOf(this, group, digest));
     // Nothing depends on its receipt.
     if (doubt === undefined) delivery.release();
     this.tripOf(delivery, this.scopes.current(), group, domain, false, {
@@ -268,8 +239,11 @@ export class Dispatcher {
       const message = `${this.backend.label} got a call too late ${keyBatch.bounces} times`;
       return this.fail(keyBatch, new StoreError(message, 'outage'), result.status === 'unknown');
     }
+    this.failForGood(keyBatch, damageError(this.backend, digest));
+  }
+
+  private failForGood(keyBatch: KeyBatch, error: StoreError): void {
     this.finish(keyBatch);
-    const error = damageError(this.backend, digest);
     for (const call of keyBatch.members) call.end(error);
   }
 
@@ -290,11 +264,7 @@ export class Dispatcher {
       outbox.addCheckpoint(checkpointOf(queue.digest, id), isCheckpointOverdue(replayed));
     }
     this.finish(keyBatch);
-    const lifetimeMs = neededLifetimeMs(
-      replayed,
-      result,
-      Math.max(this.horizonMs, keyBatch.lifetimeMs),
-    );
+    const lifetimeMs = neededLifetimeMs(keyBatch, replayed, result, this.horizonMs);
     if (lifetimeMs === 0) endAll(members);
     // Debt on top of debt is answered only once its key has been told to outlast it.
     else this.submit(extensionOf(last, lifetimeMs, () => endAll(members)));
@@ -328,7 +298,7 @@ export class Dispatcher {
     for (const keyBatch of failed) {
       for (const call of keyBatch.members) {
         if (isInDoubt && keyBatch === first) call.end(error);
-        else this.turnAway(call, first.queue.digest, error);
+        else this.turnAway(call, first.digest, error);
       }
     }
   }

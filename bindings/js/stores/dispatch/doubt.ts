@@ -86,11 +86,7 @@ export class BatchInDoubt implements Doubt {
         rollback.expiresMs = monotonicMs() + leftMs;
         followUps.push(rollback);
       }
-      const lifetimeMs = neededLifetimeMs(
-        replayed,
-        result,
-        Math.max(this.host.horizonMs, keyBatch.lifetimeMs),
-      );
+      const lifetimeMs = neededLifetimeMs(keyBatch, replayed, result, this.host.horizonMs);
       if (lifetimeMs > 0) followUps.push(extensionOf(members[0], lifetimeMs));
     }
     for (const call of followUps) this.host.submit(call);

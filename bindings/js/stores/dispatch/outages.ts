@@ -160,20 +160,28 @@ export class Outages {
     this.noteRunning(nowMs);
     this.steppedMs = nowMs;
     for (const outage of this.byDomain.values()) {
-      if (this.probeCount >= MAX_PROBES_IN_FLIGHT) break;
-      if (outage.probeCount > 0 || nowMs < outage.probeDueMs) continue;
       for (const doubt of outage.doubts) {
         if (!doubt.matters(nowMs) && outage.doubts.delete(doubt)) doubt.drop();
       }
-      outage.settlements = outage.settlements.filter(({ expiresMs }) => expiresMs > nowMs);
-      // Taken out, and put back at the end, so that all domains get their turn.
-      this.byDomain.delete(outage.domain);
+      if (outage.settlements[0]?.expiresMs <= nowMs) {
+        outage.settlements = outage.settlements.filter(({ expiresMs }) => expiresMs > nowMs);
+      }
       const isInUse = outage.error !== undefined && nowMs - outage.calledMs < IDLE_MS;
-      if (!isInUse && !outage.hasBacklog) continue;
+      if (!isInUse && !outage.hasBacklog) this.byDomain.delete(outage.domain);
+    }
+    this.startProbes(nowMs);
+    this.setTimer(nowMs);
+  }
+
+  private startProbes(nowMs: number): void {
+    for (const outage of this.byDomain.values()) {
+      if (this.probeCount >= MAX_PROBES_IN_FLIGHT) break;
+      if (outage.probeCount > 0 || nowMs < outage.probeDueMs) continue;
+      // Moved to the end, so that all domains get their turn.
+      this.byDomain.delete(outage.domain);
       this.byDomain.set(outage.domain, outage);
       this.probe(outage);
     }
-    this.setTimer(nowMs);
   }
 
   /** One question while the breaker is open; otherwise one for each batch in doubt. */
@@ -186,7 +194,7 @@ export class Outages {
       if (error === undefined) {
         outage.probeDueMs = 0;
         this.close(outage.domain);
-        if (!this.isEmpty) this.step(nowMs);
+        this.startProbes(nowMs);
         return;
       }
       outage.probeDelayMs = Math.min(2 * outage.probeDelayMs, MAX_PROBE_DELAY_MS);

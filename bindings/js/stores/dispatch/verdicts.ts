@@ -48,12 +48,14 @@ export function shorten(digest: string, journal: string): Checkpoint | undefined
   return replay(journal) && checkpointOf(digest, journal.slice(journal.lastIndexOf('#') + 1, -1));
 }
 
-/** How long a journal must be made to live, if its state outlasts `grantedMs`; otherwise 0. */
+/** How long a journal must be made to live, if its state would outlast it; otherwise 0. */
 export function neededLifetimeMs(
+  keyBatch: KeyBatch,
   { lifetimeMs }: Replay,
   { timeMs, expiryMs }: Applied,
-  grantedMs: number,
+  horizonMs: number,
 ): number {
+  const grantedMs = Math.max(horizonMs, keyBatch.lifetimeMs);
   const wantedMs = Math.min(lifetimeMs, Max.CallMs);
   const isCovered =
     expiryMs === undefined || wantedMs <= grantedMs || timeMs + wantedMs <= expiryMs;
