@@ -1,5 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 
+include_directories(support)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests limiter keyspace net Catch2::Catch2WithMain)

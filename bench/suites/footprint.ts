@@ -6,7 +6,7 @@ import { scratchFolder } from '../../scripts/lib/servers.mjs';
 import { fresh, KEY_KINDS } from '../lib/keys.ts';
 import { count, median, OURS, type Row } from '../lib/row.ts';
 import { sink, timeCalls } from '../lib/timing.ts';
-import { contenders, limiterOf } from './limiter.ts';
+import { contenders, limiterOf, WINDOW_MS } from './limiter.ts';
 
 const CLIENTS = 1_000_000;
 const keyOf = (id: number) => fresh(KEY_KINDS.IPv4(id));
@@ -19,11 +19,16 @@ function usedBytes(): number {
   return heapUsed + external;
 }
 
-async function bytesPerClient(contender: string, clients = CLIENTS): Promise<number> {
+async function bytesPerClient(contender: string, clients = CLIENTS, hits = 1): Promise<number> {
   const consume = await limiterOf(contender, { clients });
+  const startMs = Date.now();
   await consume('first');
   const before = usedBytes();
-  await timeCalls(clients, keyOf, consume);
+  for (let hit = 0; hit < hits; hit++) {
+    // Evenly, from one end of the window to the other.
+    if (hits > 1) Date.now = () => startMs + Math.floor((hit * (WINDOW_MS - 1)) / (hits - 1));
+    await timeCalls(clients, keyOf, consume);
+  }
   const after = usedBytes();
   sink[0] = consume;
   return (after - before) / clients;
@@ -87,6 +92,20 @@ export const rows: Row[] = [
     measure: bytesPerClient,
     targetMost: 48,
   },
+  ...[
+    [20, 128],
+    [33, 256],
+  ].flatMap(([hits, targetMost]) =>
+    [10_000, 300_000].map(
+      (clients): Row => ({
+        title: `memory per client with ${hits} hits over the window, ${count(clients)} clients`,
+        unit: 'B',
+        contenders,
+        measure: (contender) => bytesPerClient(contender, clients, hits),
+        targetMost,
+      }),
+    ),
+  ),
   {
     title: 'longest call while growing to 1,000,000',
     unit: 'ms',

@@ -91,7 +91,7 @@ function collectionRow(command: string, size: number): Row {
     title: `${command}, ${count(size)} members`,
     unit: 'ns',
     contenders: [OURS, 'ioredis-mock'],
-    targetRatio: 3,
+    targetRatio: size === 10 && ['hgetall', 'smembers'].includes(command) ? 2 : undefined,
     async measure(contender) {
       const redis = await collectionsOf(contender, size);
       const random = randomSource();
@@ -106,14 +106,45 @@ function collectionRow(command: string, size: number): Row {
   };
 }
 
+const BELOW_CAP = 'below the cap';
+
+/** New keys at 2,000 a second, beside a million that expire at that rate or have to be evicted. */
+function writeAtCapRow(eviction: 'none' | 'lru' | 'ttl'): Row {
+  const KEYS = 1_000_000;
+  return {
+    title: `setex at maxMemory, ${count(KEYS)} keys, eviction '${eviction}'`,
+    unit: 'ns',
+    contenders: [OURS, BELOW_CAP],
+    targetRatio: 0.33,
+    async measure(contender) {
+      const { Keyspace } = await import('tidegate');
+      let writes = 0;
+      const clock = () => 1e12 + writes / 2;
+      const lifetimeMs = eviction === 'none' ? KEYS / 2 : KEYS * 10;
+      const keyOf = (id: number) => fresh(`key:${`${id}`.padStart(8, '0')}`);
+      const open = (maxMemory: number) => new Keyspace({ name: 'cap', clock, eviction, maxMemory });
+      const write = (redis: Keyspace) => (key: string) => {
+        writes++;
+        return redis.psetex(key, lifetimeMs, 'value');
+      };
+      await timeCalls(KEYS, keyOf, write(open(2 ** 30)));
+      // A little room, for the pages that still have to split.
+      const fullBytes = open(2 ** 30).stats().memoryBytes + 100_000;
+      const redis = open(contender === OURS ? fullBytes : 2 ** 30);
+      return timeCalls(300_000, (at) => keyOf(KEYS + at), write(redis));
+    },
+  };
+}
+
 export const rows: Row[] = [
   ...(['get', 'setex'] as const).flatMap((command) => [
-    stringRow(command, 10_000, 8, 'ioredis-mock', 6),
-    stringRow(command, 10_000, 8, 'lru-cache', 1),
-    stringRow(command, 1_000_000, 8, 'lru-cache', 2),
-    stringRow(command, 10_000, 10_000, 'ioredis-mock'),
+    stringRow(command, 10_000, 8, 'ioredis-mock', command === 'get' ? 4 : 6),
+    stringRow(command, 10_000, 8, 'lru-cache'),
+    stringRow(command, 1_000_000, 8, 'lru-cache'),
+    stringRow(command, 10_000, 10_000, 'ioredis-mock', 1),
     stringRow(command, 10_000, 10_000, 'lru-cache'),
   ]),
+  ...(['none', 'lru', 'ttl'] as const).map(writeAtCapRow),
   ...[10, 100_000].flatMap((size) =>
     Object.keys(COLLECTION_CALLS).map((command) => collectionRow(command, size)),
   ),

@@ -3,7 +3,7 @@ import { fresh, KEY_KINDS, type KeyKind, randomSource } from '../lib/keys.ts';
 import { count, OURS, type Row } from '../lib/row.ts';
 import { sink, timeCalls } from '../lib/timing.ts';
 
-const WINDOW_MS = 60_000;
+export const WINDOW_MS = 60_000;
 const TIMED_CALLS = 600_000;
 const MIB = 2 ** 20;
 
@@ -92,6 +92,16 @@ export const contenders = [OURS, ...Object.keys(PEERS)];
 export const limiterOf = (contender: string, scenario: Scenario) =>
   (PEERS[contender] ?? ours)(scenario);
 
+/** Gives each client so many hits, spread over most of the window that ends now. */
+async function spreadHits(hits: number, round: () => Promise<unknown>): Promise<void> {
+  const realNow = Date.now;
+  for (let left = hits - 1; left >= 0; left--) {
+    if (left > 0) Date.now = () => realNow() - Math.floor((left * WINDOW_MS * 0.9) / hits);
+    await round();
+    if (left > 0) Date.now = realNow;
+  }
+}
+
 async function measure(contender: string, scenario: Scenario): Promise<number> {
   const { clients, keyKind = 'IPv4', earlierHits = 1 } = scenario;
   const consume = await limiterOf(contender, scenario);
@@ -99,12 +109,7 @@ async function measure(contender: string, scenario: Scenario): Promise<number> {
   const kept = scenario.reusesStrings
     ? Array.from({ length: clients }, (_, id) => keyOf(id))
     : undefined;
-  const realNow = Date.now;
-  for (let hit = earlierHits - 1; hit >= 0; hit--) {
-    if (hit > 0) Date.now = () => realNow() - Math.floor((hit * WINDOW_MS * 0.9) / earlierHits);
-    await timeCalls(clients, (id) => kept?.[id] ?? keyOf(id), consume);
-    if (hit > 0) Date.now = realNow;
-  }
+  await spreadHits(earlierHits, () => timeCalls(clients, (id) => kept?.[id] ?? keyOf(id), consume));
   const random = randomSource();
   const nextKey = (index: number) => {
     if (scenario.floodCapBytes) return keyOf(clients + index);
@@ -129,7 +134,7 @@ function row(title: string, scenario: Scenario, targetRatio?: number): Row {
 const SIZES = [
   [1, 1],
   [10_000, 2],
-  [1_000_000, 4],
+  [1_000_000, 5],
 ];
 const bySize = (title: string, scenario: Omit<Scenario, 'clients'>, hasTarget: boolean) =>
   SIZES.map(([clients, target]) =>
@@ -145,10 +150,10 @@ export const rows: Row[] = [
   ...bySize('reused strings', { reusesStrings: true }, false),
   { ...row('at scale', { clients: 10_000_000 }), contenders: [OURS] },
   row('with a cost', { clients, cost: 2 }),
-  row('two rules', { clients, call: 'two rules' }),
-  row('reserve + settle', { clients, call: 'reserve' }),
-  row('mostly refusals', { clients, limit: 5 }),
-  row('hits all through the window', { clients, earlierHits: 32 }),
+  row('two rules', { clients, call: 'two rules' }, 2),
+  row('reserve + settle', { clients, call: 'reserve' }, 1),
+  row('mostly refusals', { clients, limit: 5 }, 1.5),
+  row('hits all through the window', { clients, earlierHits: 32 }, 1.2),
   row('skewed popularity', { clients: 1_000_000, isSkewed: true }),
   row('flood at an 8 MiB cap', { clients: 500_000, floodCapBytes: 8 * MIB }),
   ...(['IPv6', 'UUIDs', '200-byte API keys', 'e-mail with accents'] as const).map((keyKind) =>

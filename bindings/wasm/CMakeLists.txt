@@ -5,7 +5,7 @@ set(CMAKE_JOB_POOL_LINK link)
 # Two modules from one core, so that a program with only a limiter does not ship the keyspace.
 function(add_wasm_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" "SOURCES;LIBRARIES")
-  add_executable(${name}_module common.cpp ${module_SOURCES})
+  add_executable(${name}_module common.cpp snapshot.cpp ${module_SOURCES})
   set_target_properties(${name}_module PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
   target_link_libraries(${name}_module ${module_LIBRARIES} embind)

@@ -68,6 +68,7 @@ int main() {  // NOLINT(bugprone-exception-escape): exceptions are off
                            {"TextBytes", wasm::kTextBytes},
                            {"StepsAt", wasm::kStepsAt},
                            {"VerdictsAt", wasm::kVerdictsAt},
+                           {"EvictionFlag", wasm::kEvictionFlag},
                            {"ReplyTokenWords", sizeof(keyspace::Reply::Token) / 4}});
   print_numbers("Max", {{"Rules", limiter::kMaxRules},
                         {"Shapes", limiter::MemoryStore::kMaxShapes},

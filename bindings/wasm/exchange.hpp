@@ -27,7 +27,7 @@ struct Exchange {
 
 inline Exchange exchange;
 
-// For whatever has no fixed bound: snapshots, journals, commands and their replies.
+// For whatever has no fixed bound: journals, commands and their replies.
 inline ByteWriter input;
 inline ByteWriter output;
 

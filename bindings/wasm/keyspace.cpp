@@ -2,6 +2,7 @@
 
 #include "exchange.hpp"
 #include "keyspace/command.hpp"
+#include "snapshot.hpp"
 
 namespace tidegate::wasm {
 namespace {
@@ -101,18 +102,19 @@ void measure(Handle holder) {
 }
 
 int snapshot(Handle holder) {
-  output.reset();
+  HostSink sink;
   database_of(holder).begin_command(clock_ms());
-  return negated(keyspace::write_snapshot(output, database_of(holder)));
+  return negated(keyspace::write_snapshot(sink, database_of(holder)));
 }
 
-int restore(Handle holder, std::size_t max_bytes) {
+int restore(Handle holder, std::size_t snapshot_bytes, std::size_t max_bytes) {
+  HostSource source(snapshot_bytes);
   Holder fresh;
   fresh.database = create<Database>(database_of(holder).hash_key(), max_bytes, Eviction::kNone);
   if (fresh.database == 0) return negated(Fault::kOutOfMemory);
   Database& database = *object_at<Database>(fresh.database);
   database.begin_command(clock_ms());
-  const Fault fault = keyspace::read_snapshot(input.view(), database);
+  const Fault fault = keyspace::read_snapshot(source, database);
   if (fault == Fault::kNone) std::swap(fresh.database, object_at<Holder>(holder)->database);
   return negated(fault);
 }

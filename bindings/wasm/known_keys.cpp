@@ -25,9 +25,9 @@ Handle create_known_keys(std::size_t max_bytes) {
 
 Handle memory_of(Handle known) { return handle_of(&known_at(known).memory()); }
 
-Handle known_tables_for(Handle known, double shape, int algorithm) {
-  return handle_of(
-      known_at(known).tables_for(whole(shape), static_cast<limiter::Algorithm>(algorithm)));
+Handle known_tables_for(Handle known, double shape, int algorithm, double window_ms) {
+  return handle_of(known_at(known).tables_for(
+      whole(shape), static_cast<limiter::Algorithm>(algorithm), whole(window_ms)));
 }
 
 std::size_t known_key_count(Handle tables) {
@@ -56,10 +56,11 @@ double recall(Handle known, int action, std::size_t count, std::uint32_t store_i
 }
 
 int apply_fallback(Handle known, int action, std::size_t count) {
-  return negated(run_known(known, count, [&](auto steps, auto places, auto verdicts) {
-    return known_at(known).apply_fallback(static_cast<Action>(action), clock_ms(), steps, places,
-                                          verdicts);
-  }));
+  return result_of(known_at(known).memory(),
+                   run_known(known, count, [&](auto steps, auto places, auto verdicts) {
+                     return known_at(known).apply_fallback(static_cast<Action>(action), clock_ms(),
+                                                           steps, places, verdicts);
+                   }));
 }
 
 int amend_stored(Handle known, int action, std::size_t count, double shift_ms) {

@@ -59,6 +59,9 @@ inline constexpr std::size_t kVerdictsAt =
 static_assert(kVerdictsAt + (limiter::kMaxRules * static_cast<std::size_t>(VerdictField::kCount)) <=
               kNumberCount);
 
+// In a result: a live key has been evicted, for the first time.
+inline constexpr int kEvictionFlag = 16;
+
 // What the address lists say of a client.
 enum class Standing : std::uint8_t { kUnknown, kOrdinary, kExempt, kDenied };
 

@@ -1,6 +1,7 @@
 #include <emscripten/bind.h>
 
 #include "limiter/memory_store.hpp"
+#include "snapshot.hpp"
 #include "steps.hpp"
 
 namespace tidegate::wasm {
@@ -25,16 +26,18 @@ double shape_id(std::size_t text_bytes) {
   return static_cast<double>(limiter::shape_id(text_between(0, text_bytes)));
 }
 
-Handle table_for(Handle store, double shape, int algorithm) {
-  return handle_of(store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm)));
+Handle table_for(Handle store, double shape, int algorithm, double window_ms) {
+  return handle_of(
+      store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm), whole(window_ms)));
 }
 
 int apply(Handle store, int action, std::size_t count) {
-  return negated(run_steps<limiter::Target, RuleTable>(
-      store_at(store), count, [&](auto steps, auto targets, auto verdicts) {
-        return store_at(store).apply(static_cast<Action>(action), clock_ms(), steps, targets,
-                                     verdicts);
-      }));
+  return result_of(store_at(store),
+                   run_steps<limiter::Target, RuleTable>(
+                       store_at(store), count, [&](auto steps, auto targets, auto verdicts) {
+                         return store_at(store).apply(static_cast<Action>(action), clock_ms(),
+                                                      steps, targets, verdicts);
+                       }));
 }
 
 // These two are about the first step.
@@ -56,7 +59,7 @@ Handle create_shortcut(Handle store) {
   return create<Shortcut>(&store_at(store), tables_of<RuleTable>(0), read_step(0));
 }
 
-// Gives the reason or a negated fault, and the figures where `apply` puts those of its first step.
+// Gives the reason as its result, and the figures where `apply` puts those of its first step.
 template <Algorithm kAlgorithm>
 int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, double limit,
             double capacity) {
@@ -69,7 +72,7 @@ int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, do
   limiter::Verdict verdict;
   const Fault fault = only.store->consume<kAlgorithm>(whole(now_ms), step, target, verdict);
   write_figures(verdict_fields(0), verdict);
-  return fault == Fault::kNone ? static_cast<int>(verdict.reason) : negated(fault);
+  return result_of(*only.store, fault, static_cast<int>(verdict.reason));
 }
 
 Handle consume_function(int algorithm) {
@@ -89,11 +92,14 @@ double eviction_count(Handle table) {
 }
 
 int snapshot(Handle store) {
-  output.reset();
-  return negated(store_at(store).write_snapshot(output, clock_ms()));
+  HostSink sink;
+  return negated(store_at(store).write_snapshot(sink, clock_ms()));
 }
 
-int restore(Handle store) { return negated(store_at(store).restore(input.view(), clock_ms())); }
+int restore(Handle store, std::size_t snapshot_bytes) {
+  HostSource source(snapshot_bytes);
+  return result_of(store_at(store), store_at(store).restore(source, clock_ms()));
+}
 
 }  // namespace
 

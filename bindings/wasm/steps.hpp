@@ -84,6 +84,12 @@ inline void write_verdicts(Fields<VerdictField> first, std::span<const limiter::
   }
 }
 
+// A negated fault, or else `value`, with kEvictionFlag added when there is news for the log.
+inline int result_of(limiter::MemoryStore& memory, Fault fault, int value = 0) {
+  if (fault != Fault::kNone) return negated(fault);
+  return memory.take_eviction_notice() ? value | kEvictionFlag : value;
+}
+
 // Reads `count` steps and where their keys are kept, and writes the verdicts that `run` gives.
 // A Place is made of the rule's Tables and the key's fingerprint.
 template <class Place, class Tables, class Run>

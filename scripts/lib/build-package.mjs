@@ -63,9 +63,13 @@ async function compileTypeScript() {
       in: entry.types.replace('dist/types', 'bindings/js').replace('.d.ts', '.ts'),
       out: entry.default.replace('./dist/', '').replace('.js', ''),
     }));
+  const textEntryPoints = ['node', 'web'].map((name) => ({
+    in: `bindings/js/runtime/text/${name}.ts`,
+    out: `text/${name}`,
+  }));
   await build({
     absWorkingDir: root,
-    entryPoints,
+    entryPoints: [...entryPoints, ...textEntryPoints],
     outdir: dist,
     bundle: true,
     splitting: true,
@@ -74,7 +78,7 @@ async function compileTypeScript() {
     target: 'es2022',
     // Folds in the constants of the hot paths, which the bundler would otherwise make variables.
     minifySyntax: true,
-    external: ['#wasm/*', 'node:*', 'cloudflare:*'],
+    external: ['#text', '#wasm/*', 'node:*', 'cloudflare:*'],
     define: { BUILD_ID: JSON.stringify(buildId()) },
   });
   run('tsc', ['--project', 'bindings/js']);

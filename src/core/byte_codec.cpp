@@ -29,6 +29,11 @@ bool ByteWriter::grow(std::size_t count) {
   return true;
 }
 
+void ByteWriter::drop_front(std::size_t count) {
+  std::ranges::copy(view().substr(count), data_);
+  size_ -= count;
+}
+
 void ByteWriter::write_fixed64(std::uint64_t value) {
   if (char* out = extend(sizeof value)) std::memcpy(out, &value, sizeof value);
 }

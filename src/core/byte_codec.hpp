@@ -32,6 +32,7 @@ class ByteWriter {
 
   void fail() { failed_ = true; }
   void truncate(std::size_t size) { size_ = size; }
+  void drop_front(std::size_t count);
   // Empties the buffer, and gives its memory back if one large job made it big.
   void reset() {
     size_ = 0;

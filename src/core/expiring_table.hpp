@@ -29,6 +29,20 @@ class ExpiringTable {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t page_count() const { return page_count_; }
 
+  // What the pages and the directory take now, and the least that they could for so many entries.
+  [[nodiscard]] std::size_t bytes() const {
+    return (page_count_ * kPageBytes) + MemoryBudget::footprint(directory_bytes(depth_));
+  }
+  static std::size_t least_bytes(std::size_t entries) {
+    return ((entries + Page::kMaxEntries - 1) / Page::kMaxEntries * kPageBytes) +
+           MemoryBudget::footprint(directory_bytes(0));
+  }
+  // The most that splitting this page takes.
+  [[nodiscard]] std::size_t split_bytes(std::uint64_t position) const {
+    const bool doubles = page_count_ == 0 || page_at(position).depth == depth_;
+    return kPageBytes + (doubles ? MemoryBudget::footprint(directory_bytes(depth_ + 1)) : 0);
+  }
+
   // Needs at least one page.
   [[nodiscard]] Page& page_at(std::uint64_t position) const {
     return *directory_[index_of(position)];
@@ -138,6 +152,17 @@ class ExpiringTable {
     release_page(*buddy);
   }
 
+  // `visit` may free the page.
+  template <class Visit>
+  void for_each_page(Visit visit) const {
+    const std::size_t end = page_count_ == 0 ? 0 : std::size_t{1} << depth_;
+    for (std::size_t index = 0; index < end;) {
+      Page& page = *directory_[index];
+      index += std::size_t{1} << (depth_ - page.depth);
+      visit(page);
+    }
+  }
+
   template <class Visit>
   void for_each(Visit visit) const {
     for_each_page([&](Page& page) {
@@ -160,22 +185,12 @@ class ExpiringTable {
 
  private:
   static constexpr std::uint32_t kMaxDepth = 24;
+  static constexpr std::size_t kPageBytes = MemoryBudget::footprint(sizeof(Page));
 
   static std::size_t directory_bytes(std::uint32_t depth) { return sizeof(Page*) << depth; }
 
   [[nodiscard]] std::size_t index_of(std::uint64_t position) const {
     return static_cast<std::size_t>((position >> 32) >> (32 - depth_));
-  }
-
-  // `visit` may free the page.
-  template <class Visit>
-  void for_each_page(Visit visit) const {
-    const std::size_t end = page_count_ == 0 ? 0 : std::size_t{1} << depth_;
-    for (std::size_t index = 0; index < end;) {
-      Page& page = *directory_[index];
-      index += std::size_t{1} << (depth_ - page.depth);
-      visit(page);
-    }
   }
 
   void point_directory(std::uint64_t position, Page& page) {

@@ -35,40 +35,65 @@ inline std::uint64_t load_tail(std::string_view bytes) {
          placed(std::uint8_t{}, size - 1);
 }
 
-// SipHash in one shot. Boost.Hash2 has only the 2-4 variant, behind a streaming buffer; the tests
-// compare this function's 2-4 form with it.
+// Boost.Hash2 has only the 2-4 variant, behind a streaming buffer; the tests compare this class's
+// 2-4 form with it.
+template <int kWordRounds, int kFinalRounds>
+class SipHash {
+ public:
+  explicit SipHash(const HashKey& key)
+      : v0_(key.low ^ 0x736f6d6570736575),
+        v1_(key.high ^ 0x646f72616e646f6d),
+        v2_(key.low ^ 0x6c7967656e657261),
+        v3_(key.high ^ 0x7465646279746573) {}
+
+  // Takes the whole words of these bytes.
+  [[gnu::always_inline]] void update(std::string_view bytes) {
+    for (std::size_t at = 0; at + 8 <= bytes.size(); at += 8) {
+      absorb(load_little_endian<std::uint64_t>(bytes.data() + at));
+    }
+  }
+
+  // Takes the last bytes. `total_bytes` counts those of all updates too.
+  [[gnu::always_inline]] std::uint64_t finish(std::string_view bytes, std::uint64_t total_bytes) {
+    update(bytes);
+    absorb(load_tail(bytes) | (total_bytes << 56));
+    v2_ ^= 0xff;
+    mix<kFinalRounds>();
+    return v0_ ^ v1_ ^ v2_ ^ v3_;
+  }
+
+ private:
+  template <int kRounds>
+  [[gnu::always_inline]] void mix() {
+#pragma unroll
+    for (int round = 0; round < kRounds; ++round) {
+      v0_ += v1_;
+      v2_ += v3_;
+      v1_ = std::rotl(v1_, 13) ^ v0_;
+      v3_ = std::rotl(v3_, 16) ^ v2_;
+      v0_ = std::rotl(v0_, 32) + v3_;
+      v2_ += v1_;
+      v1_ = std::rotl(v1_, 17) ^ v2_;
+      v3_ = std::rotl(v3_, 21) ^ v0_;
+      v2_ = std::rotl(v2_, 32);
+    }
+  }
+
+  [[gnu::always_inline]] void absorb(std::uint64_t word) {
+    v3_ ^= word;
+    mix<kWordRounds>();
+    v0_ ^= word;
+  }
+
+  std::uint64_t v0_;
+  std::uint64_t v1_;
+  std::uint64_t v2_;
+  std::uint64_t v3_;
+};
+
 template <int kWordRounds, int kFinalRounds>
 [[gnu::always_inline]] inline std::uint64_t siphash(const HashKey& key, std::string_view bytes) {
-  std::uint64_t v0 = key.low ^ 0x736f6d6570736575;
-  std::uint64_t v1 = key.high ^ 0x646f72616e646f6d;
-  std::uint64_t v2 = key.low ^ 0x6c7967656e657261;
-  std::uint64_t v3 = key.high ^ 0x7465646279746573;
-  const auto mix = [&](int rounds) {
-#pragma unroll
-    for (int round = 0; round < rounds; ++round) {
-      v0 += v1;
-      v2 += v3;
-      v1 = std::rotl(v1, 13) ^ v0;
-      v3 = std::rotl(v3, 16) ^ v2;
-      v0 = std::rotl(v0, 32) + v3;
-      v2 += v1;
-      v1 = std::rotl(v1, 17) ^ v2;
-      v3 = std::rotl(v3, 21) ^ v0;
-      v2 = std::rotl(v2, 32);
-    }
-  };
-  const auto absorb = [&](std::uint64_t word) {
-    v3 ^= word;
-    mix(kWordRounds);
-    v0 ^= word;
-  };
-  for (std::size_t at = 0; at + 8 <= bytes.size(); at += 8) {
-    absorb(load_little_endian<std::uint64_t>(bytes.data() + at));
-  }
-  absorb(load_tail(bytes) | (std::uint64_t{bytes.size()} << 56));
-  v2 ^= 0xff;
-  mix(kFinalRounds);
-  return v0 ^ v1 ^ v2 ^ v3;
+  return SipHash<kWordRounds, kFinalRounds>(key).finish(bytes, bytes.size());
 }
 
 // Never 0, which marks an empty slot. Snapshots hold these values, so the function is part of

@@ -1,6 +1,7 @@
 #include "keyspace/database.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <new>
 
 namespace tidegate::keyspace {
@@ -23,13 +24,9 @@ Entry* Database::insert(const Key& key, std::size_t value_bytes) {
   void* block = budget_.allocate(bytes);
   if (block == nullptr && afford(MemoryBudget::footprint(bytes))) block = budget_.allocate(bytes);
   if (block == nullptr) return nullptr;
-  if (!table_.make_room(key.hash, now_ms_)) {
-    table_.sweep_all(now_ms_);
-    while (!table_.make_room(key.hash, now_ms_)) {
-      if (evict_from(key.hash)) continue;
-      budget_.release(block, bytes);
-      return nullptr;
-    }
+  if (!table_.make_room(key.hash, now_ms_) && !make_room(key)) {
+    budget_.release(block, bytes);
+    return nullptr;
   }
   auto* entry =
       new (block) Entry{.key_size = static_cast<std::uint32_t>(key.text.size()) & 0xffffff,
@@ -37,6 +34,21 @@ Entry* Database::insert(const Key& key, std::size_t value_bytes) {
   std::ranges::copy(key.text, entry->key_data());
   table_.insert({.hash = key.hash, .entry = entry, .used_tick = tick_});
   return entry;
+}
+
+// For a key whose page is full, with no memory to split it.
+bool Database::make_room(const Key& key) {
+  do {
+    const std::size_t bytes = table_.split_bytes(key.hash);
+    // Under LRU, one key of that page is quicker to find than a page's worth of others.
+    const bool evicts_in_page =
+        eviction_ == Eviction::kLeastRecentlyUsed && table_.page_count() != 0;
+    const bool has_freed =
+        evicts_in_page ? reclaim_expired(bytes) || evict_from(key.hash) : afford(bytes);
+    if (table_.make_room(key.hash, now_ms_)) return true;
+    // With all that it asked for, a split fails only if the table cannot grow any deeper.
+    if (!has_freed || budget_.free_bytes() >= table_.split_bytes(key.hash)) return false;
+  } while (true);
 }
 
 Entry* Database::resize(const Key& key, std::size_t capacity) {
@@ -65,21 +77,56 @@ void Database::set_expiry(const Key& key, Entry& entry, Millis expiry_ms) {
     return;
   }
   const bool is_sooner = expiry_ms < entry.expiry_ms;
+  if (expiry_ms != entry.expiry_ms) expiry_queue_.note(expiry_ms, key.hash);
   entry.expiry_ms = expiry_ms;
   if (is_sooner) table_.note_expiry({.hash = key.hash, .entry = &entry, .used_tick = tick_});
 }
 
 bool Database::afford(std::size_t total_bytes) {
   if (budget_.can_allocate(total_bytes)) return true;
-  table_.sweep_all(now_ms_);
+  reclaim_expired(total_bytes);
   // Evicting everything for a write that cannot fit would only lose data.
   const std::size_t table_bytes = std::max<std::size_t>(table_.page_count(), 1) *
                                   MemoryBudget::footprint(sizeof(TablePage<EntrySlot>));
   const bool may_evict = total_bytes + table_bytes < budget_.max_bytes();
   while (total_bytes > budget_.free_bytes()) {
-    if (!may_evict || !evict_from(random_bits())) return false;
+    if (!may_evict || !evict()) return false;
   }
   return budget_.can_allocate(total_bytes);
+}
+
+// Returns whether so much is free afterwards.
+bool Database::reclaim_expired(std::size_t total_bytes) {
+  // If the budget has room already, it is the heap that is spent, and all that has expired goes.
+  const bool takes_all = total_bytes <= budget_.free_bytes();
+  while (takes_all || total_bytes > budget_.free_bytes()) {
+    EntrySlot* slot = expiry_queue_.soonest(table_, now_ms_);
+    if (slot == nullptr) break;
+    table_.erase(*slot);
+    ++uncompacted_count_;
+  }
+  if (total_bytes > budget_.free_bytes() && uncompacted_count_ >= table_.page_count()) {
+    table_.compact();
+    uncompacted_count_ = 0;
+  }
+  return total_bytes <= budget_.free_bytes() && !takes_all;
+}
+
+bool Database::evict() {
+  if (eviction_ == Eviction::kSoonestExpiry) {
+    EntrySlot* slot = expiry_queue_.soonest(table_, kNever - 1);
+    if (slot == nullptr) return false;
+    if (slot->used_tick != tick_) {
+      table_.erase(*slot);
+      ++evictions_;
+      return true;
+    }
+  }
+  if (table_.page_count() == 0) return false;
+  // The fuller of two pages, or some would drain by chance until only keys in use are left there.
+  const std::uint64_t one = random_bits();
+  const std::uint64_t other = std::rotl(one, 32);
+  return evict_from(table_.page_at(one).count >= table_.page_at(other).count ? one : other);
 }
 
 // Evicts the best victim of the first page that has one: a sample of a hundred keys or so.
@@ -93,8 +140,9 @@ bool Database::evict_from(std::uint64_t position) {
     EntrySlot* victim = nullptr;
     std::int64_t best = 0;
     for (EntrySlot& slot : page.slots) {
-      if (slot.hash == 0 || slot.used_tick == tick_) continue;
-      const std::int64_t merit = by_expiry ? kNever - slot.expiry_ms() : tick_ - slot.used_tick;
+      // No branch on whether the slot is empty, which would be mispredicted half the time.
+      const std::uint32_t age = (tick_ - slot.used_tick) & (slot.hash != 0 ? ~0U : 0U);
+      const std::int64_t merit = by_expiry && age != 0 ? kNever - slot.expiry_ms() : age;
       if (merit <= best) continue;
       best = merit;
       victim = &slot;

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/byte_codec.hpp"
 #include "core/expiring_table.hpp"
 #include "core/fault.hpp"
+#include "core/snapshot_frame.hpp"
 #include "keyspace/entry.hpp"
+#include "keyspace/expiry_queue.hpp"
 
 namespace tidegate::keyspace {
 
@@ -35,6 +36,9 @@ class Database {
   [[nodiscard]] const HashKey& hash_key() const { return hash_key_; }
   [[nodiscard]] MemoryBudget& budget() { return budget_; }
   [[nodiscard]] std::uint64_t evictions() const { return evictions_; }
+  [[nodiscard]] const ExpiringTable<EntrySlot>& table() const { return table_; }
+  // Only while it is empty.
+  void set_hash_key(const HashKey& hash_key) { hash_key_ = hash_key; }
   void set_eviction(Eviction eviction) { eviction_ = eviction; }
 
   [[nodiscard]] Key key(std::string_view text) const { return {text, keyed_hash(hash_key_, text)}; }
@@ -53,9 +57,12 @@ class Database {
   bool erase(const Key& key);
   // A deadline that has come erases the key.
   void set_expiry(const Key& key, Entry& entry, Millis expiry_ms);
-  void clear() { table_.clear(); }
+  void clear() {
+    table_.clear();
+    expiry_queue_.clear();
+  }
 
-  // Makes this much memory available, by sweeping and then by any eviction policy.
+  // Makes this much memory available, by erasing expired keys and then by any eviction policy.
   [[nodiscard]] bool afford(std::size_t total_bytes);
 
   [[nodiscard]] std::size_t live_count();
@@ -101,12 +108,17 @@ class Database {
   Entry* resize(const Key& key, std::size_t capacity);
   [[nodiscard]] std::uint64_t scan_end(std::uint64_t position, std::size_t count) const;
   std::uint64_t random_bits();
+  bool make_room(const Key& key);
+  bool reclaim_expired(std::size_t total_bytes);
+  bool evict();
   bool evict_from(std::uint64_t position);
 
   HashKey hash_key_;
   MemoryBudget budget_;
   ExpiringTable<EntrySlot> table_;
   SweepSchedule sweep_schedule_;
+  ExpiryQueue expiry_queue_;
+  std::size_t uncompacted_count_ = 0;  // keys reclaimed since sparse pages were last merged
   Millis now_ms_ = 0;
   std::uint32_t tick_ = 0;
   std::uint64_t random_count_ = 0;
@@ -114,8 +126,8 @@ class Database {
   Eviction eviction_;
 };
 
-Fault write_snapshot(ByteWriter& out, Database& database);
+Fault write_snapshot(ByteSink& sink, Database& database);
 // Fills an empty database, which after a fault is of no use.
-Fault read_snapshot(std::string_view snapshot, Database& database);
+Fault read_snapshot(ByteSource& snapshot, Database& database);
 
 }  // namespace tidegate::keyspace

@@ -1,7 +1,7 @@
 #include "keyspace/glob.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <cassert>
 
 namespace tidegate::keyspace {
 namespace {
@@ -33,35 +33,56 @@ bool take_class(std::string_view& pattern, char letter) {
   return is_found != is_negated;
 }
 
-// Reads the one element of the pattern that stands for a single letter.
-bool take_element(std::string_view& pattern, char letter) {
-  const char first = take(pattern);
-  if (first == '[') return take_class(pattern, letter);
-  if (first == '\\' && !pattern.empty()) return take(pattern) == letter;
-  return first == '?' || first == letter;
-}
-
 }  // namespace
 
-bool glob_matches(std::string_view pattern, std::string_view text) {
-  if (text.empty()) return pattern.empty() || pattern == "*";
+void Glob::compile(std::string_view pattern) {
+  assert(pattern.size() <= kMaxPatternBytes);
+  element_count_ = 0;
+  for (Element next_class = kFirstClass; !pattern.empty();) {
+    const char first = take(pattern);
+    Element element = static_cast<unsigned char>(first);
+    if (first == '*') element = kStar;
+    if (first == '?') element = kAnyLetter;
+    if (first == '\\' && !pattern.empty()) element = static_cast<unsigned char>(take(pattern));
+    if (first == '[') {
+      element = next_class++;
+      Letters& letters = classes_[element - kFirstClass] = {};
+      const std::string_view from_class = pattern;
+      for (unsigned letter = 0; letter < kLetterCount; ++letter) {
+        pattern = from_class;
+        if (take_class(pattern, static_cast<char>(letter)))
+          letters[letter / 32] |= 1U << (letter % 32);
+      }
+    }
+    elements_[element_count_++] = element;
+  }
+}
+
+bool Glob::accepts(Element element, unsigned char letter) const {
+  if (element < kFirstClass) return element == letter || element == kAnyLetter;
+  return ((classes_[element - kFirstClass][letter / 32] >> (letter % 32)) & 1) != 0;
+}
+
+bool Glob::matches(std::string_view text) const {
+  if (text.empty()) return element_count_ == 0 || (element_count_ == 1 && elements_[0] == kStar);
   // Only the latest star is ever tried again: whatever an earlier one could take, it can too.
-  std::optional<std::string_view> after_star;
+  std::size_t after_star = 0;
   std::string_view star_text;
+  std::size_t next = 0;
   while (!text.empty()) {
-    if (pattern.starts_with('*')) {
-      take(pattern);
-      if (pattern.empty()) return true;
-      after_star = pattern;
+    if (next < element_count_ && elements_[next] == kStar) {
+      if (++next == element_count_) return true;
+      after_star = next;
       star_text = text;
-    } else if (pattern.empty() || !take_element(pattern, take(text))) {
-      if (!after_star) return false;
+    } else if (next == element_count_ || !accepts(elements_[next++], take(text))) {
+      if (after_star == 0) return false;
       take(star_text);
       text = star_text;
-      pattern = *after_star;
+      next = after_star;
     }
   }
-  return pattern.find_first_not_of('*') == std::string_view::npos;
+  while (next < element_count_ && elements_[next] == kStar) ++next;
+  return next == element_count_;
 }
 
 }  // namespace tidegate::keyspace

@@ -1,14 +1,57 @@
 // A keyspace snapshot's payload: for each key its type, text and deadline (0 for none), then a
 // string, or a count of members and each one's name and value.
+//
+// The first may be no key but the hash's own key, as a string that expired long ago. With it the
+// keys go back into the same pages, and so into the same memory.
 #include <cmath>
 #include <limits>
 
-#include "core/snapshot_frame.hpp"
 #include "keyspace/database.hpp"
 #include "keyspace/limits.hpp"
 
 namespace tidegate::keyspace {
 namespace {
+
+constexpr std::string_view kHashKeyName = "hash key";
+constexpr Millis kLongAgoMs = 1;
+
+struct Header {
+  Type type = Type::kNone;
+  std::string_view key;
+  Millis expiry_ms = kNever;
+  std::string_view text;
+  std::size_t member_count = 0;
+};
+
+void write_header(ByteWriter& out, const Header& header) {
+  out.write_varint(static_cast<std::uint64_t>(header.type));
+  out.write_sized(header.key);
+  out.write_varint(header.expiry_ms == kNever ? 0 : header.expiry_ms);
+  if (header.type == Type::kString) {
+    out.write_sized(header.text);
+  } else {
+    out.write_varint(header.member_count);
+  }
+}
+
+bool read_header(SnapshotReader& reader, Header& header) {
+  return reader.read([&](ByteReader& in) {
+    header.type = static_cast<Type>(in.read_varint(static_cast<int>(Type::kSortedSet)));
+    header.key = in.read_sized();
+    header.expiry_ms = in.read_varint(kNever);
+    if (header.expiry_ms == 0) header.expiry_ms = kNever;
+    in.require(header.type != Type::kNone && header.key.size() <= kMaxKeyBytes);
+    if (header.type == Type::kString) {
+      header.text = in.read_sized();
+      in.require(header.text.size() <= kMaxValueBytes);
+    } else {
+      // A member takes at least two bytes.
+      const auto most = static_cast<std::int64_t>(reader.remaining_bytes() / 2);
+      header.member_count = static_cast<std::size_t>(in.read_varint(most));
+      in.require(header.member_count != 0);
+    }
+  });
+}
 
 bool is_sound(Type type, std::string_view value) {
   if (type == Type::kHash) return value.size() <= kMaxValueBytes;
@@ -17,84 +60,106 @@ bool is_sound(Type type, std::string_view value) {
 }
 
 // Null if memory is short, and also if the members are only to be skipped.
-Collection::Owned read_members(ByteReader& in, Type type, Database* database) {
-  // A member takes at least two bytes.
-  auto left =
-      static_cast<std::size_t>(in.read_varint(static_cast<std::int64_t>(in.rest().size() / 2)));
-  in.require(left != 0);
+Collection::Owned read_members(SnapshotReader& reader, const Header& header, Database* database) {
   Collection::Owned members;
-  if (database != nullptr)
-    members = Collection::create(type, database->budget(), database->hash_key());
-  if (members && database->budget().can_allocate(members->growth_bytes(left)))
-    members->reserve(left);
-  for (; left != 0 && !in.failed(); --left) {
-    const std::string_view name = in.read_sized();
-    const std::string_view value = in.read_sized();
-    in.require(is_sound(type, value));
-    if (members && !in.failed() && !members->try_put(name, value)) members.reset();
+  if (database != nullptr) {
+    members = Collection::create(header.type, database->budget(), database->hash_key());
+  }
+  if (members && database->budget().can_allocate(members->growth_bytes(header.member_count))) {
+    members->reserve(header.member_count);
+  }
+  std::string_view name;
+  std::string_view value;
+  const auto parse = [&](ByteReader& in) {
+    name = in.read_sized();
+    value = in.read_sized();
+    in.require(is_sound(header.type, value));
+  };
+  for (std::size_t left = header.member_count; left != 0 && reader.read(parse); --left) {
+    if (members && !members->try_put(name, value)) members.reset();
   }
   return members;
 }
 
-Fault read_entry(ByteReader& in, Database& database) {
-  const auto type = static_cast<Type>(in.read_varint(static_cast<int>(Type::kSortedSet)));
-  const Key key = database.key(in.read_sized());
-  const Millis stored_ms = in.read_varint(kNever);
-  const Millis expiry_ms = stored_ms == 0 ? kNever : stored_ms;
-  const bool is_live = expiry_ms > database.now_ms();
-  in.require(type != Type::kNone && key.text.size() <= kMaxKeyBytes &&
-             database.find(key) == nullptr);
-  const bool is_string = type == Type::kString;
-  const std::string_view text = is_string ? in.read_sized() : "";
-  in.require(text.size() <= kMaxValueBytes);
-  Collection::Owned members;
-  if (!is_string && !in.failed()) members = read_members(in, type, is_live ? &database : nullptr);
-  if (in.failed()) return Fault::kDamaged;
-  if (!is_live) return Fault::kNone;
-
-  Entry* entry = is_string || members
-                     ? database.reserve(key, is_string ? text.size() : Entry::kAddressBytes)
-                     : nullptr;
-  if (entry == nullptr) return Fault::kOverMaxMemory;
-  if (is_string) {
-    entry->assign(text);
-  } else {
-    entry->assign(std::move(members));
+Fault read_entry(SnapshotReader& reader, Database& database) {
+  Header header;
+  if (!read_header(reader, header)) return reader.fault();
+  const Key key = database.key(header.key);
+  if (database.find(key) != nullptr) return Fault::kDamaged;
+  const bool is_string = header.type == Type::kString;
+  // The entry is made first, as reading the members ends the view of the key.
+  Entry* entry = nullptr;
+  if (header.expiry_ms > database.now_ms()) {
+    entry = database.reserve(key, is_string ? header.text.size() : Entry::kAddressBytes);
+    if (entry == nullptr) return Fault::kOverMaxMemory;
+    database.set_expiry(key, *entry, header.expiry_ms);
+    if (is_string) entry->assign(header.text);
   }
-  database.set_expiry(key, *entry, expiry_ms);
+  if (is_string) return Fault::kNone;
+  Collection::Owned members = read_members(reader, header, entry != nullptr ? &database : nullptr);
+  if (reader.fault() != Fault::kNone || entry == nullptr) return reader.fault();
+  if (!members) return Fault::kOverMaxMemory;
+  entry->assign(std::move(members));
   return Fault::kNone;
+}
+
+// Returns whether the snapshot has one.
+bool read_hash_key(SnapshotReader& reader, Database& database) {
+  const std::size_t start = reader.position();
+  Header header;
+  if (reader.at_end() || !read_header(reader, header)) return false;
+  if (header.key != kHashKeyName || header.expiry_ms != kLongAgoMs ||
+      header.text.size() != sizeof(HashKey)) {
+    reader.seek(start);
+    return false;
+  }
+  database.set_hash_key(load_little_endian<HashKey>(&header.text.front()));
+  return true;
 }
 
 }  // namespace
 
-Fault write_snapshot(ByteWriter& out, Database& database) {
-  begin_snapshot(out, SnapshotKind::kKeyspace);
+Fault write_snapshot(ByteSink& sink, Database& database) {
+  SnapshotWriter writer(sink, SnapshotKind::kKeyspace);
+  write_header(writer.next(),
+               {.type = Type::kString,
+                .key = kHashKeyName,
+                .expiry_ms = kLongAgoMs,
+                .text = {reinterpret_cast<const char*>(&database.hash_key()), sizeof(HashKey)}});
   database.scan(0, std::numeric_limits<std::size_t>::max(), [&](const Entry& entry) {
-    out.write_varint(static_cast<std::uint64_t>(entry.type));
-    out.write_sized(entry.key());
-    out.write_varint(entry.expiry_ms == kNever ? 0 : entry.expiry_ms);
     const Collection* members = entry.collection();
-    if (members == nullptr) {
-      out.write_sized(entry.value());
-      return;
-    }
-    out.write_varint(members->size());
-    for (std::size_t place = 0; place < members->size(); ++place) {
+    const std::size_t member_count = members == nullptr ? 0 : members->size();
+    write_header(writer.next(), {.type = entry.type,
+                                 .key = entry.key(),
+                                 .expiry_ms = entry.expiry_ms,
+                                 .text = entry.value(),
+                                 .member_count = member_count});
+    for (std::size_t place = 0; place < member_count; ++place) {
+      ByteWriter& out = writer.next();
       out.write_sized(members->at(place).name());
       out.write_sized(members->at(place).value());
     }
   });
-  return end_snapshot(out);
+  return writer.finish();
 }
 
-Fault read_snapshot(std::string_view snapshot, Database& database) {
-  const auto payload = open_snapshot(snapshot, SnapshotKind::kKeyspace);
-  if (!payload) return payload.error();
-  Fault fault = Fault::kNone;
-  for (ByteReader in(*payload); fault == Fault::kNone && !in.at_end();) {
-    fault = read_entry(in, database);
-  }
-  return fault;
+Fault read_snapshot(ByteSource& snapshot, Database& database) {
+  SnapshotReader reader(snapshot, SnapshotKind::kKeyspace);
+  const bool keeps_pages = read_hash_key(reader, database);
+  // Only the end result must fit: the checks on the way leave a margin, and a new hash key may
+  // need twice the pages.
+  MemoryBudget& budget = database.budget();
+  const std::size_t max_bytes = budget.max_bytes();
+  budget.set_max_bytes(std::min(max_bytes, std::numeric_limits<std::size_t>::max() / 3) * 3);
+  Fault fault = reader.fault();
+  while (fault == Fault::kNone && !reader.at_end()) fault = read_entry(reader, database);
+  budget.set_max_bytes(max_bytes);
+  if (fault != Fault::kNone) return fault;
+
+  const auto& table = database.table();
+  const std::size_t excused_bytes =
+      keeps_pages ? 0 : table.bytes() - table.least_bytes(table.size());
+  return budget.used_bytes() <= max_bytes + excused_bytes ? Fault::kNone : Fault::kOverMaxMemory;
 }
 
 }  // namespace tidegate::keyspace

@@ -13,6 +13,7 @@
 //   refund         takes back units of the charge that step.ticket names, as far as they are left
 //   rollback_mark  of the state before a charge: a later mark for undoing that charge, or 0
 //   horizon_ms     how long a spent allowance, with step.cost charged on top, takes to come back
+//   coarsen        makes a state smaller, at the price of charges that last somewhat longer
 //   follow         prepares a state for charges that come on top of those in another state
 //   rebase         keeps them on top of that other state, when it is replaced by a newer one
 //   add            adds that other state's charges, for a verdict on both

@@ -16,6 +16,8 @@ struct FixedWindow : Window {
     return state.newest().ends_ms;
   }
 
+  static void coarsen(State& /*state*/, Millis /*window_ms*/) {}
+
   // New charges belong to the window that is already open.
   static void follow(State& state, const State& earlier, Millis /*now_ms*/) {
     if (!state.has_charges() && earlier.has_charges()) {

@@ -18,14 +18,16 @@ std::array<State, kMaxRules> fallback_states;
 KnownKeys::KnownKeys(HashKey hash_key, std::size_t max_bytes)
     : memory_(hash_key, max_bytes, MemoryStore::kMaxTables) {}
 
-const KnownKeys::RuleTables* KnownKeys::tables_for(std::uint64_t shape_id, Algorithm algorithm) {
+const KnownKeys::RuleTables* KnownKeys::tables_for(std::uint64_t shape_id, Algorithm algorithm,
+                                                   Millis window_ms) {
   for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
     if (rule.stored->shape_id() == shape_id) return &rule;
   }
-  refusals_ = memory_.table_for(kRefusalsShape, Algorithm::kFixedWindow);
+  refusals_ = memory_.table_for(kRefusalsShape, Algorithm::kFixedWindow, kRefusalLifetimeMs);
   if (refusals_ == nullptr || rule_count_ == rules_.size()) return nullptr;
-  const RuleTables added{.stored = memory_.table_for(shape_id, algorithm),
-                         .fallback = memory_.table_for(shape_id | kFallbackShapeBit, algorithm)};
+  const RuleTables added{
+      .stored = memory_.table_for(shape_id, algorithm, window_ms),
+      .fallback = memory_.table_for(shape_id | kFallbackShapeBit, algorithm, window_ms)};
   if (added.stored == nullptr || added.fallback == nullptr) return nullptr;
   return &(rules_[rule_count_++] = added);
 }
@@ -60,8 +62,8 @@ void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprin
     State state;
     if (const State* stored = record.state_of(rule.stored->shape_id(), rule.stored->algorithm())) {
       state.assign(*stored);
-      state.age(record.now_ms());
-      state.shift(shift_ms);
+      state.age(record.clock().now_ms());
+      state.shift(shift_ms + memory_.clock().offset_ms() - record.clock().offset_ms());
       // Without its holds, a state takes no more memory than one in process.
       state.head.generation = 0;
       state.head.open_holds = 0;
@@ -72,16 +74,19 @@ void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprin
 }
 
 Target KnownKeys::refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) const {
-  return {refusals_, std::max<std::uint64_t>(fingerprint + store_id, 1)};
+  // A step of the clock ends all refusals, as the store must get to see it.
+  const std::uint64_t step_bits = memory_.clock().offset_ms();
+  return {refusals_, std::max<std::uint64_t>(fingerprint + store_id + (step_bits << 32), 1)};
 }
 
 void KnownKeys::note_refusal(Millis clock_ms, std::uint64_t fingerprint, std::uint32_t store_id) {
+  const Millis now_ms = clock_ms + memory_.clock().offset_ms();
   const Target target = refusal_of(fingerprint, store_id);
   State refusal;
   target.load(refusal);
-  const Units earlier = refusal.expiry_ms() > clock_ms ? refusal.newest().count : 0;
+  const Units earlier = refusal.expiry_ms() > now_ms ? refusal.newest().count : 0;
   refusal.head = {};
-  refusal.append({.ends_ms = clock_ms + kRefusalLifetimeMs, .count = earlier + 1});
+  refusal.append({.ends_ms = now_ms + kRefusalLifetimeMs, .count = earlier + 1});
   memory_.write(target, refusal);
   for (const RuleTables& rule : std::span(rules_.data(), rule_count_)) {
     Target{rule.stored, fingerprint}.mark_refused();
@@ -95,7 +100,7 @@ Units KnownKeys::recall(Action action, Millis clock_ms, std::uint32_t store_id,
   for (std::size_t index = 0; index < steps.size(); ++index) {
     places[index].stored().load(states[index]);
   }
-  transition(operation, steps, states, verdicts);
+  transition(operation, memory_.dated(steps), states, verdicts);
   bool is_refused = false;
   for (std::size_t index = 0; index < steps.size(); ++index) {
     // A lockout must start on the store, and a hold may be released at any moment.
@@ -113,7 +118,10 @@ Units KnownKeys::recall(Action action, Millis clock_ms, std::uint32_t store_id,
 
 Fault KnownKeys::apply_fallback(Action action, Millis clock_ms, std::span<const Step> steps,
                                 std::span<const Place> places, std::span<Verdict> verdicts) {
-  if (is_request(action)) return decide(memory_.begin(action, clock_ms), steps, places, verdicts);
+  if (is_request(action)) {
+    const Operation operation = memory_.begin(action, clock_ms);
+    return decide(operation, memory_.dated(steps), places, verdicts);
+  }
   std::array<Target, kMaxRules> targets{};
   std::ranges::transform(places.first(steps.size()), targets.begin(), &Place::fallback);
   return memory_.apply(action, clock_ms, steps, targets, verdicts);
@@ -164,7 +172,7 @@ Fault KnownKeys::amend_stored(Action action, Millis clock_ms, Millis shift_ms,
                               std::span<const Step> steps, std::span<const Place> places) {
   const Operation operation = memory_.begin(action, clock_ms);
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    Step step = steps[index];
+    Step step = memory_.clock().dated(steps[index]);
     State state;
     places[index].stored().load(state);
     // `learn` keeps no holds, so the one that is being closed is put back first.

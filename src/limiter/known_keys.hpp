@@ -40,7 +40,7 @@ class KnownKeys {
   [[nodiscard]] MemoryStore& memory() { return memory_; }
 
   // Finds or adds the tables of a rule. Null when there is no room for another.
-  const RuleTables* tables_for(std::uint64_t shape_id, Algorithm algorithm);
+  const RuleTables* tables_for(std::uint64_t shape_id, Algorithm algorithm, Millis window_ms);
   [[nodiscard]] static std::size_t key_count(const RuleTables& tables);
 
   // Takes in a key's record. `shift_ms` leads from the store's clock to this instance's.

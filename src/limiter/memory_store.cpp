@@ -26,31 +26,76 @@ MemoryStore::~MemoryStore() {
   }
 }
 
-RuleTable* MemoryStore::find_table(std::uint64_t shape_id) const {
-  const auto all = tables();
-  const auto found = std::ranges::find(all, shape_id, &RuleTable::shape_id);
-  return found == all.end() ? nullptr : *found;
+RuleTable* MemoryStore::find_table(std::uint64_t shape_id, Algorithm algorithm) const {
+  for (RuleTable* table : tables()) {
+    if (table->shape_id() == shape_id && table->algorithm() == algorithm) return table;
+  }
+  return nullptr;
 }
 
-RuleTable* MemoryStore::table_for(std::uint64_t shape_id, Algorithm algorithm) {
-  if (RuleTable* table = find_table(shape_id)) return table;
+RuleTable* MemoryStore::find_or_add_table(std::uint64_t shape_id, Algorithm algorithm) {
+  if (RuleTable* table = find_table(shape_id, algorithm)) return table;
   void* block = table_count_ < max_tables_ ? std::malloc(sizeof(RuleTable)) : nullptr;
   if (block == nullptr) return nullptr;
   return tables_[table_count_++] = new (block) RuleTable(budget_, shape_id, algorithm);
+}
+
+RuleTable* MemoryStore::table_for(std::uint64_t shape_id, Algorithm algorithm, Millis window_ms) {
+  RuleTable* table = find_or_add_table(shape_id, algorithm);
+  if (table != nullptr) table->set_window(window_ms);
+  return table;
+}
+
+void MemoryStore::advance(Millis clock_ms, std::span<const Step> steps,
+                          std::span<const Target> targets) {
+  const SteadyClock::Jump jump = clock_.advance(clock_ms);
+  if (jump.offset_change_ms == 0) return;
+  for (RuleTable* table : tables()) {
+    if (table->algorithm() != Algorithm::kCalendar) continue;
+    std::span<const Millis> boundaries_ms;
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+      if (targets[index].table == table) boundaries_ms = steps[index].boundaries_ms;
+    }
+    table->redate(clock_, jump, boundaries_ms);
+  }
+}
+
+std::span<const Step> MemoryStore::dated(std::span<const Step> steps) const {
+  if (clock_.offset_ms() == 0) return steps;
+  static std::array<Step, kMaxRules> copies;
+  std::ranges::transform(steps, copies.begin(),
+                         [&](const Step& step) { return clock_.dated(step); });
+  return {copies.data(), steps.size()};
 }
 
 Fault MemoryStore::apply(Action action, Millis clock_ms, std::span<const Step> steps,
                          std::span<const Target> targets, std::span<Verdict> verdicts) {
   // Static, as clearing sixteen states would take longer than deciding two.
   static std::array<State, kMaxRules> states;
-  const Operation operation = begin(action, clock_ms);
-  for (std::size_t index = 0; index < steps.size(); ++index) targets[index].load(states[index]);
-  transition(operation, steps, states, verdicts);
-  // Each slot is found again, as storing one state may move any other.
+  static std::array<StateSlot*, kMaxRules> slots;
+  static std::array<bool, kMaxRules> is_summary;
+  const Operation operation = begin(action, clock_ms, steps, targets);
+  // With a page in each table, a write can fail only after all other states have been evicted.
+  // So no rule stays charged for a call that fails.
+  for (const Target& target : targets.first(may_charge(action) ? steps.size() : 0)) {
+    if (target.table->slots().page_count() == 0 && !add_first_page(target)) {
+      return Fault::kOutOfMemory;
+    }
+  }
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    StateSlot* slot = targets[index].table->find(targets[index].fingerprint);
-    const Fault fault = store(operation, targets[index], slot, states[index], verdicts[index]);
-    if (fault != Fault::kNone) return fault;
+    slots[index] = targets[index].table->find(targets[index].fingerprint);
+    is_summary[index] = load(operation, steps[index], targets[index], slots[index], states[index]);
+  }
+  transition(operation, dated(steps), states, verdicts);
+  std::uint32_t unwritten = 0;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const bool is_stored = store_in_place(operation, targets[index], slots[index],
+                                          is_summary[index], states[index], verdicts[index]);
+    unwritten |= (is_stored ? 0U : 1U) << index;
+  }
+  // These come last, as each of them may move any other slot.
+  for (std::size_t index = 0; unwritten != 0; ++index, unwritten >>= 1) {
+    if ((unwritten & 1) != 0 && !write(targets[index], states[index])) return Fault::kOutOfMemory;
   }
   return Fault::kNone;
 }
@@ -63,47 +108,79 @@ RuleTable& MemoryStore::largest_table() const {
 
 void MemoryStore::sweep_next() {
   bool paid = false;
-  for (RuleTable* table : tables()) paid = table->slots().sweep_next(now_ms_) || paid;
+  for (RuleTable* table : tables()) paid = table->slots().sweep_next(clock_.now_ms()) || paid;
   sweep_schedule_.record(paid);
+  if (budget_.free_bytes() < budget_.max_bytes() / 4) return;
+  for (RuleTable* table : tables()) table->end_coarsening();
 }
 
 void MemoryStore::sweep_all(Millis clock_ms) {
-  advance(clock_ms);
-  for (RuleTable* table : tables()) table->slots().sweep_all(now_ms_);
+  advance(clock_ms, {}, {});
+  for (RuleTable* table : tables()) table->slots().sweep_all(clock_.now_ms());
 }
 
 void MemoryStore::set_max_bytes(std::size_t max_bytes) {
   budget_.set_max_bytes(max_bytes);
-  while (budget_.used_bytes() > max_bytes && shrink_largest(true)) {
+  while (budget_.used_bytes() > max_bytes && (coarsen_next() || shrink_largest(true))) {
   }
+  note_evictions();
 }
 
 bool MemoryStore::write(const Target& target, const State& state) {
   while (true) {
-    const auto shortage = target.table->write(target.fingerprint, state, now_ms_);
+    const auto shortage = target.table->write(target.fingerprint, state, clock_.now_ms());
     if (shortage == RuleTable::Shortage::kNone) return true;
     if (!relieve(target, shortage)) return false;
+    note_evictions();
   }
+}
+
+bool MemoryStore::add_first_page(const Target& target) {
+  while (!target.table->slots().make_room(target.fingerprint, clock_.now_ms())) {
+    if (!relieve(target, RuleTable::Shortage::kPage)) return false;
+    note_evictions();
+  }
+  return true;
+}
+
+void MemoryStore::note_evictions() {
+  if (notice_ == Notice::kNone && std::ranges::any_of(tables(), &RuleTable::evictions)) {
+    notice_ = Notice::kDue;
+  }
+}
+
+bool MemoryStore::coarsen_next() {
+  return std::ranges::any_of(
+      tables(), [&](RuleTable* table) { return table->coarsen_next(clock_.now_ms()); });
 }
 
 bool MemoryStore::shrink_largest(bool evict_protected) {
   RuleTable& largest = largest_table();
   for (int attempt = 0; attempt < kShrinkAttempts; ++attempt) {
-    if (largest.shrink(now_ms_, false)) return true;
+    if (largest.shrink(clock_.now_ms(), false)) return true;
   }
-  return evict_protected && largest.shrink(now_ms_, true);
+  return evict_protected && largest.shrink(clock_.now_ms(), true);
 }
 
-// Each success drops an entry or a page, so that `write` cannot retry for ever.
+// Each success coarsens another page, or drops an entry or a page, so that `write` cannot retry for
+// ever.
 bool MemoryStore::relieve(const Target& target, RuleTable::Shortage shortage) {
   RuleTable& table = *target.table;
   const std::size_t pages = table.slots().page_count();
-  if (shortage == RuleTable::Shortage::kBlock || pages == 0) return shrink_largest(true);
+  if (coarsen_next()) return true;
+  if (pages == 0) {
+    // Each table keeps its last page, so evicting helps only if those leave room for another.
+    const auto paged_count = std::ranges::count_if(
+        tables(), [](RuleTable* other) { return other->slots().page_count() != 0; });
+    return (paged_count + 1) * RuleTable::Slots::least_bytes(1) <= budget_.max_bytes() &&
+           shrink_largest(true);
+  }
+  if (shortage == RuleTable::Shortage::kBlock) return shrink_largest(true);
   // A flood on one rule must not starve another.
   const bool is_starved = largest_table().slots().page_count() > 2 * pages;
   return (is_starved && shrink_largest(false)) ||
-         table.thin_page(target.fingerprint, now_ms_, false) || shrink_largest(false) ||
-         table.thin_page(target.fingerprint, now_ms_, true);
+         table.thin_page(target.fingerprint, clock_.now_ms(), false) || shrink_largest(false) ||
+         table.thin_page(target.fingerprint, clock_.now_ms(), true);
 }
 
 }  // namespace tidegate::limiter

@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
-#include "core/byte_codec.hpp"
 #include "core/fault.hpp"
 #include "core/keyed_hash.hpp"
+#include "core/snapshot_frame.hpp"
 #include "limiter/rule_table.hpp"
 #include "limiter/transition.hpp"
 
@@ -40,7 +41,7 @@ class MemoryStore {
   ~MemoryStore();
 
   // Finds or adds the table of a rule. Null when there is no room for another.
-  RuleTable* table_for(std::uint64_t shape_id, Algorithm algorithm);
+  RuleTable* table_for(std::uint64_t shape_id, Algorithm algorithm, Millis window_ms);
 
   [[nodiscard, gnu::always_inline]] std::uint64_t fingerprint(std::string_view key) const {
     return keyed_hash(hash_key_, key);
@@ -50,83 +51,138 @@ class MemoryStore {
   [[nodiscard]] Fault apply(Action action, Millis clock_ms, std::span<const Step> steps,
                             std::span<const Target> targets, std::span<Verdict> verdicts);
 
-  // The same for one consume, compiled for one algorithm and into its caller.
+  // The same for one consume of a rule without a calendar, compiled for one algorithm and into its
+  // caller.
   template <Algorithm kAlgorithm>
-  [[nodiscard, gnu::always_inline]] Fault consume(Millis clock_ms, const Step& step,
-                                                  const Target& target, Verdict& verdict) {
+  [[nodiscard, gnu::always_inline]] Fault consume(Millis clock_ms, Step step, const Target& target,
+                                                  Verdict& verdict) {
+    step.algorithm = kAlgorithm;
     const Operation operation = begin(Action::kConsume, clock_ms);
     StateSlot* slot = target.table->find(target.fingerprint);
-    const StateSlot found = slot != nullptr ? *slot : StateSlot{};
-    const auto decide = [&] [[gnu::always_inline]] () {
-      Step known = step;
-      known.algorithm = kAlgorithm;
+    // Each branch has a state of its own and a known number of segments, which lets the compiler
+    // keep it in registers.
+    if (slot != nullptr && !slot->is_spilled() && slot->expiry_ms() > operation.now_ms) {
       State state;
-      target.table->load(slot != nullptr ? &found : nullptr, state);
-      transition(operation, {&known, 1}, {&state, 1}, {&verdict, 1});
-      return store(operation, target, slot, state, verdict);
-    };
-    // Twice, so that the compiler knows of the first copy that the state is one live segment.
-    if (slot != nullptr && !found.is_spilled() && found.expiry_ms() > operation.now_ms) {
-      return decide();
+      target.table->load_packed(*slot, state);
+      transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+      if (!verdict.changed_state) return note_refusal(operation, slot, verdict);
+      return target.table->overwrite_packed(*slot, state) ? Fault::kNone
+                                                          : write_copy(target, state);
     }
-    return decide();
+    State state;
+    const bool is_summary = load(operation, step, target, slot, state);
+    transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+    if (store_in_place(operation, target, slot, is_summary, state, verdict)) return Fault::kNone;
+    return write(Target(target), state) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
-  // Starts an operation for a caller that loads and writes states itself.
-  Operation begin(Action action, Millis clock_ms) {
-    const Millis now_ms = advance(clock_ms);
+  // Starts an operation for a caller that loads and writes states itself. The steps and targets,
+  // if given, let calendar rules follow a clock that has been set.
+  [[gnu::always_inline]] Operation begin(Action action, Millis clock_ms,
+                                         std::span<const Step> steps = {},
+                                         std::span<const Target> targets = {}) {
+    if (!clock_.try_advance(clock_ms)) advance(clock_ms, steps, targets);
     if (sweep_schedule_.is_due()) sweep_next();
     operation_id_ += 2;
-    return {.action = action, .id = operation_id_, .now_ms = now_ms, .lag_ms = now_ms - clock_ms};
+    return {.action = action,
+            .id = operation_id_,
+            .now_ms = clock_.now_ms(),
+            .lag_ms = clock_.lag_ms(clock_ms)};
   }
+
+  // The steps with their calendars on this store's time. They last until the next call.
+  [[nodiscard]] std::span<const Step> dated(std::span<const Step> steps) const;
+  [[nodiscard]] const SteadyClock& clock() const { return clock_; }
 
   // Stores a state, evicting others if it must. False if there is no memory for it even so.
   [[gnu::noinline]] bool write(const Target& target, const State& state);
+
+  // True once: after the first eviction of a live key.
+  [[nodiscard]] bool take_eviction_notice() {
+    if (notice_ != Notice::kDue) return false;
+    notice_ = Notice::kGiven;
+    return true;
+  }
 
   // Drops all expired state, so that the tables' sizes count live keys.
   void sweep_all(Millis clock_ms);
   void set_max_bytes(std::size_t max_bytes);
   [[nodiscard]] const MemoryBudget& budget() const { return budget_; }
 
-  Fault write_snapshot(ByteWriter& out, Millis clock_ms);
+  Fault write_snapshot(ByteSink& sink, Millis clock_ms);
   // Replaces all state. A snapshot that cannot be read changes nothing.
-  Fault restore(std::string_view snapshot, Millis clock_ms);
+  Fault restore(ByteSource& snapshot, Millis clock_ms);
 
  private:
-  // Time stands still while the clock is behind its own high mark.
-  Millis advance(Millis clock_ms) { return now_ms_ = std::max(now_ms_, clock_ms); }
+  enum class Notice : std::uint8_t { kNone, kDue, kGiven };
 
-  [[gnu::always_inline]] Fault store(const Operation& operation, const Target& target,
-                                     StateSlot* slot, const State& state, const Verdict& verdict) {
-    if (!verdict.changed_state) {
-      const bool is_refusal = verdict.reason == Reason::kLimited && may_charge(operation.action);
-      if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
-      return Fault::kNone;
+  // Returns whether it has loaded only a summary.
+  [[gnu::always_inline]] static bool load(const Operation& operation, const Step& step,
+                                          const Target& target, const StateSlot* slot,
+                                          State& state) {
+    const bool is_summary = slot != nullptr && slot->is_spilled() &&
+                            slot->block().load_summary(state, slot->capacity(), operation.action,
+                                                       step, operation.now_ms);
+    if (!is_summary) target.table->load(slot, state);
+    return is_summary;
+  }
+
+  [[gnu::always_inline]] static Fault note_refusal(const Operation& operation, StateSlot* slot,
+                                                   const Verdict& verdict) {
+    const bool is_refusal = verdict.reason == Reason::kLimited && may_charge(operation.action);
+    if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
+    return Fault::kNone;
+  }
+
+  // Moves no slot. False if the state, which is then whole, is left for `write`.
+  [[gnu::always_inline]] static bool store_in_place(const Operation& operation,
+                                                    const Target& target, StateSlot* slot,
+                                                    bool is_summary, State& state,
+                                                    const Verdict& verdict) {
+    if (!verdict.changed_state) return note_refusal(operation, slot, verdict) == Fault::kNone;
+    if (slot == nullptr) return false;
+    // No request can bring an expiry closer.
+    const bool ends_sooner = !is_request(operation.action) && state.expiry_ms() < slot->expiry_ms();
+    if (is_summary && slot->block().store_summary(state, slot->capacity())) {
+      slot->bits &= ~StateSlot::kRefused;
+    } else {
+      if (is_summary) slot->block().unfold(state, slot->capacity());
+      if (!target.table->overwrite(*slot, state)) return false;
     }
-    // Only `write` notes an expiry that came closer, which no request can cause.
-    if (is_request(operation.action) && slot != nullptr && target.table->overwrite(*slot, state)) {
-      return Fault::kNone;
-    }
-    // Copies, so that the originals need no address and can stay in registers.
+    if (ends_sooner) target.table->slots().note_expiry(*slot);
+    return true;
+  }
+
+  // Copies, so that the originals need no address and can stay in registers.
+  [[gnu::always_inline]] Fault write_copy(const Target& target, const State& state) {
     State copy;
-    copy.assign(state);
+    copy.head = state.head;
+    copy.storage[0] = state.storage[0];
+    if (state.head.segment_count > 1) copy.storage[1] = state.storage[1];
     return write(Target(target), copy) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
   [[nodiscard]] std::span<RuleTable* const> tables() const {
     return {tables_.data(), table_count_};
   }
-  [[nodiscard]] RuleTable* find_table(std::uint64_t shape_id) const;
+  [[nodiscard]] RuleTable* find_table(std::uint64_t shape_id, Algorithm algorithm) const;
+  RuleTable* find_or_add_table(std::uint64_t shape_id, Algorithm algorithm);
   [[nodiscard]] RuleTable& largest_table() const;
+  [[gnu::noinline]] void advance(Millis clock_ms, std::span<const Step> steps,
+                                 std::span<const Target> targets);
   [[gnu::noinline]] void sweep_next();
+  [[gnu::noinline]] bool add_first_page(const Target& target);
   bool relieve(const Target& target, RuleTable::Shortage shortage);
+  bool coarsen_next();
   bool shrink_largest(bool evict_protected);
-  Fault read_tables(ByteReader in, bool stores_states);
+  void note_evictions();
+  Fault restore_tables(SnapshotReader& in, Millis now_ms);
 
   HashKey hash_key_;
-  Millis now_ms_ = 0;
+  Notice notice_ = Notice::kNone;
   std::uint32_t operation_id_;  // odd, and so never 0
   SweepSchedule sweep_schedule_;
+  SteadyClock clock_;
   MemoryBudget budget_;
   std::size_t max_tables_;
   std::size_t table_count_ = 0;

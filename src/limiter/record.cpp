@@ -8,24 +8,35 @@
 namespace tidegate::limiter {
 
 void Record::read(ByteReader& in) {
-  clock_ms_ = now_ms_ = in.at_end() ? 0 : in.read_varint(kMaxCallMs);
-  for (entry_count_ = 0; !in.at_end() && entry_count_ < kMaxShapes; ++entry_count_) {
-    Entry& entry = entries_[entry_count_];
-    entry.shape_id = in.read_varint(kMaxShapeId);
-    entry.algorithm = read_algorithm(in);
-    read_state(in, entry.algorithm, entry.state);
+  clock_ = SteadyClock(in.at_end() ? 0 : in.read_varint(2 * kMaxCallMs));
+  lag_ms_ = 0;
+  for (entry_count_ = 0; !in.at_end();) {
+    const std::uint64_t shape_id = in.read_varint(kMaxShapeId);
+    const Algorithm algorithm = read_algorithm(in);
+    if (shape_id == SteadyClock::kShapeId) {
+      read_state(in, algorithm, working_states_[0]);
+      in.require(clock_.load_steps(working_states_[0]));
+    } else if (entry_count_ < kMaxShapes) {
+      read_state(in, algorithm, add(shape_id, algorithm).state);
+    } else {
+      in.require(false);
+    }
   }
-  in.require(in.at_end());
 }
 
 void Record::write(ByteWriter& out) const {
-  out.write_varint(now_ms_);
-  for (const Entry& entry : entries()) {
-    if (entry.state.expiry_ms() <= now_ms_) continue;
-    out.write_varint(entry.shape_id);
-    out.write_varint(static_cast<std::uint64_t>(entry.algorithm));
-    write_state(out, entry.state);
-  }
+  const auto write_entry = [&](std::uint64_t shape_id, Algorithm algorithm, const State& state) {
+    if (state.expiry_ms() <= clock_.now_ms()) return;
+    out.write_varint(shape_id);
+    out.write_varint(static_cast<std::uint64_t>(algorithm));
+    write_state(out, state);
+  };
+  out.write_varint(clock_.now_ms());
+  for (const Entry& entry : entries()) write_entry(entry.shape_id, entry.algorithm, entry.state);
+  if (clock_.offset_ms() == 0) return;
+  State steps;
+  clock_.save_steps(steps, std::max(expiry_ms(), clock_.now_ms() + 1));
+  write_entry(SteadyClock::kShapeId, Algorithm::kSlidingWindow, steps);
 }
 
 // entry_count_ if there is none.
@@ -54,20 +65,40 @@ Record::Entry& Record::add(std::uint64_t shape_id, Algorithm algorithm) {
   return entry;
 }
 
+void Record::advance(Millis reading_ms, const Call& call) {
+  const SteadyClock::Jump jump = clock_.advance(reading_ms);
+  for (Entry& entry : std::span(entries_.data(), jump.offset_change_ms != 0 ? entry_count_ : 0)) {
+    if (entry.algorithm != Algorithm::kCalendar || !entry.state.has_charges()) continue;
+    std::span<const Millis> boundaries_ms;
+    for (std::size_t index = 0; index < call.step_count; ++index) {
+      if (call.shape_ids[index] == entry.shape_id) boundaries_ms = call.steps[index].boundaries_ms;
+    }
+    clock_.redate(entry.state.storage[0], jump, boundaries_ms);
+  }
+}
+
 bool Record::apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
                    std::span<Verdict> verdicts) {
-  clock_ms_ = call.clock_ms.value_or(store_clock_ms);
-  now_ms_ = std::max(now_ms_, clock_ms_);
-  const std::span steps(call.steps.data(), call.step_count);
+  const Millis reading_ms = call.clock_ms.value_or(store_clock_ms);
+  const Millis offset_before_ms = clock_.offset_ms();
+  if (!clock_.try_advance(reading_ms)) advance(reading_ms, call);
+  lag_ms_ = clock_.lag_ms(reading_ms);
+  std::span steps(call.steps.data(), call.step_count);
+  if (clock_.offset_ms() != 0) {
+    std::ranges::transform(steps, dated_steps_.begin(),
+                           [&](const Step& step) { return clock_.dated(step); });
+    steps = {dated_steps_.data(), steps.size()};
+  }
   for (std::size_t index = 0; index < steps.size(); ++index) {
     working_states_[index].head = {};
     if (const State* state = state_of(call.shape_ids[index], steps[index].algorithm)) {
       working_states_[index].assign(*state);
     }
   }
-  transition({.action = call.action, .id = id, .now_ms = now_ms_, .lag_ms = now_ms_ - clock_ms_},
-             steps, working_states_, verdicts);
-  bool changed = false;
+  transition({.action = call.action, .id = id, .now_ms = clock_.now_ms(), .lag_ms = lag_ms_}, steps,
+             working_states_, verdicts);
+  // A step of the clock must be stored even by a refusal, or each call would find it anew.
+  bool changed = clock_.offset_ms() != offset_before_ms;
   for (std::size_t index = 0; index < steps.size(); ++index) {
     if (!verdicts[index].changed_state) continue;
     changed = true;
@@ -79,10 +110,14 @@ bool Record::apply(const Call& call, std::uint32_t id, Millis store_clock_ms,
   return changed;
 }
 
+Millis Record::expiry_ms() const {
+  Millis latest_ms = 0;
+  for (const Entry& entry : entries()) latest_ms = std::max(latest_ms, entry.state.expiry_ms());
+  return latest_ms;
+}
+
 Millis Record::lifetime_ms() const {
-  Millis expiry_ms = clock_ms_;
-  for (const Entry& entry : entries()) expiry_ms = std::max(expiry_ms, entry.state.expiry_ms());
-  return expiry_ms - clock_ms_;
+  return std::max<Millis>(expiry_ms() - clock_.now_ms() + lag_ms_, 0);
 }
 
 }  // namespace tidegate::limiter

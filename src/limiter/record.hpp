@@ -6,7 +6,7 @@
 
 #include "core/byte_codec.hpp"
 #include "limiter/call_codec.hpp"
-#include "limiter/state.hpp"
+#include "limiter/steady_clock.hpp"
 
 namespace tidegate::limiter {
 
@@ -23,7 +23,7 @@ class Record {
 
   // Null if the rule has not counted this key.
   [[nodiscard]] const State* state_of(std::uint64_t shape_id, Algorithm algorithm) const;
-  [[nodiscard]] Millis now_ms() const { return now_ms_; }
+  [[nodiscard]] const SteadyClock& clock() const { return clock_; }
 
   // How long after the latest call's own clock the record still matters.
   [[nodiscard]] Millis lifetime_ms() const;
@@ -42,10 +42,14 @@ class Record {
   [[nodiscard]] std::size_t index_of(std::uint64_t shape_id, Algorithm algorithm) const;
   Entry& add(std::uint64_t shape_id, Algorithm algorithm);
 
-  Millis now_ms_ = 0;  // never runs backwards
-  Millis clock_ms_ = 0;
+  [[nodiscard]] Millis expiry_ms() const;
+  void advance(Millis reading_ms, const Call& call);
+
+  SteadyClock clock_;
+  Millis lag_ms_ = 0;
   std::size_t entry_count_ = 0;
   std::array<Entry, kMaxShapes> entries_;
+  std::array<Step, kMaxRules> dated_steps_;
   std::array<State, kMaxRules> working_states_;
 };
 

@@ -69,6 +69,13 @@ struct State {
     storage[head.segment_count++] = segment;
   }
 
+  // When all segments are in use, the newest is counted with this one, which forgives nothing.
+  void append_or_merge(Segment segment) {
+    if (head.segment_count < kMaxSegments) return append(segment);
+    newest() = {.ends_ms = segment.ends_ms,
+                .count = std::min(newest().count + segment.count, kMaxCount)};
+  }
+
   void remove(std::size_t first, std::size_t count) {
     assert(first + count <= head.segment_count);
     head.segment_count -= static_cast<std::uint8_t>(count);

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 
 #include "core/memory_budget.hpp"
-#include "limiter/state.hpp"
+#include "limiter/state_block.hpp"
 
 namespace tidegate::limiter {
 
 // A key's fingerprint and state in 16 bytes. A state of one small segment is packed into the slot;
-// any other spills into a block on the heap.
+// any other spills into a StateBlock.
 struct StateSlot {
   std::uint64_t hash;
   // Bit 0: spilled. Bit 1: refused since its last charge. Then either 20 bits of count and 42 of
@@ -34,56 +33,35 @@ struct StateSlot {
     return static_cast<std::uint64_t>((segment.ends_ms << kCountBits) | segment.count) << 2;
   }
 
-  static std::uint64_t spilled(void* block, std::size_t capacity) {
+  static std::uint64_t spilled(StateBlock* block, std::size_t capacity) {
     return (std::uint64_t{std::bit_cast<std::uintptr_t>(block)} << 8) | (capacity << 2) | kSpilled;
-  }
-
-  static std::size_t capacity_for(std::size_t segment_count) {
-    return std::min<std::size_t>(std::bit_ceil(segment_count), State::kMaxSegments);
-  }
-
-  static std::size_t block_bytes(std::size_t capacity) {
-    return sizeof(StateHead) + (capacity * sizeof(Segment));
   }
 
   [[nodiscard]] bool is_spilled() const { return (bits & kSpilled) != 0; }
   [[nodiscard]] bool was_refused() const { return (bits & kRefused) != 0; }
   [[nodiscard]] std::size_t capacity() const { return (bits >> 2) & 63; }
+  [[nodiscard]] StateBlock& block() const {
+    return *std::bit_cast<StateBlock*>(static_cast<std::uintptr_t>(bits >> 8));
+  }
 
-  [[gnu::always_inline]] void load(State& state, Units packed_bucket_limit) const {
-    if (is_spilled()) {
-      state.assign(*head(), segments());
-      return;
-    }
+  [[gnu::always_inline]] void load_packed(State& state, Units packed_bucket_limit) const {
     state.head = {.bucket_limit = packed_bucket_limit, .segment_count = 1};
     state.storage[0] = {.ends_ms = packed_end_ms(),
                         .count = static_cast<Units>((bits >> 2) & ((1 << kCountBits) - 1))};
   }
 
-  // Needs a block with the capacity.
-  void fill_block(const State& state) const {
-    *head() = state.head;
-    copy_segments(state.storage.data(), segments(), state.head.segment_count);
-  }
-
   [[nodiscard]] Millis expiry_ms() const {
-    if (!is_spilled()) return packed_end_ms();
-    const std::size_t count = head()->segment_count;
-    return std::max(head()->blocked_until_ms, count == 0 ? 0 : segments()[count - 1].ends_ms);
+    return is_spilled() ? block().expiry_ms() : packed_end_ms();
   }
 
   void release(MemoryBudget& budget) const {
-    if (is_spilled()) budget.release(head(), block_bytes(capacity()));
+    if (is_spilled()) budget.release(&block(), block().bytes(capacity()));
   }
 
  private:
   [[nodiscard]] Millis packed_end_ms() const {
     return static_cast<Millis>(bits >> (64 - kEndBits));
   }
-  [[nodiscard]] StateHead* head() const {
-    return std::bit_cast<StateHead*>(static_cast<std::uintptr_t>(bits >> 8));
-  }
-  [[nodiscard]] Segment* segments() const { return reinterpret_cast<Segment*>(head() + 1); }
 };
 
 }  // namespace tidegate::limiter

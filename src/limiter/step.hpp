@@ -98,7 +98,7 @@ struct Operation {
   Action action = Action::kConsume;
   std::uint32_t id = 1;  // not 0, and unlike that of other recent operations on the key
   Millis now_ms = 0;     // never earlier than in the key's previous operation
-  Millis lag_ms = 0;     // how far the caller's clock is behind that, having stepped back
+  Millis lag_ms = 0;     // how long time will stand still, after a small step back of the clock
 };
 
 struct Verdict {

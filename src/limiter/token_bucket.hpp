@@ -70,6 +70,8 @@ struct TokenBucket {
     if (state.has_charges()) set_debt(state, own > 0 ? own + debt(new_base, now_ms) : 0, now_ms);
   }
 
+  static void coarsen(State& /*state*/, Millis /*window_ms*/) {}
+
   static void add(State& /*state*/, const State& /*other*/) {}
 
  private:

@@ -2,8 +2,8 @@
 #include <string>
 
 #include "core/base64.hpp"
-#include "core/snapshot_frame.hpp"
 #include "core/time.hpp"
+#include "snapshot_bytes.hpp"
 
 using namespace tidegate;
 
@@ -32,15 +32,31 @@ TEST_CASE("Base64 is the unpadded URL form") {
 }
 
 TEST_CASE("Any changed or missing byte of a snapshot is noticed") {
-  ByteWriter out;
-  begin_snapshot(out, SnapshotKind::kLimiter);
-  out.write_raw("payload");
-  REQUIRE(end_snapshot(out) == Fault::kNone);
-  CHECK(open_snapshot(out.view(), SnapshotKind::kLimiter).value() == "payload");
-  for (std::size_t at = 0; at < out.size(); ++at) {
-    std::string changed(out.view());
+  const SnapshotBytes sound(SnapshotKind::kLimiter, "payload");
+  const auto is_refused = [](const std::string& bytes) {
+    SnapshotBytes source;
+    source.bytes = bytes;
+    return SnapshotReader(source, SnapshotKind::kLimiter).fault() != Fault::kNone;
+  };
+  CHECK_FALSE(is_refused(sound.bytes));
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    std::string changed = sound.bytes;
     changed[at] ^= 1;
-    CHECK_FALSE(open_snapshot(changed, SnapshotKind::kLimiter).has_value());
-    CHECK_FALSE(open_snapshot(out.view().substr(0, at), SnapshotKind::kLimiter).has_value());
+    CHECK(is_refused(changed));
+    CHECK(is_refused(sound.bytes.substr(0, at)));
+  }
+}
+
+TEST_CASE("A snapshot in pieces has the checksum of the whole, at any length") {
+  for (const std::size_t length : {0, 65'529, 65'530, 65'531, 131'066, 200'003}) {
+    const std::string payload(length, 'x');
+    SnapshotBytes snapshot(SnapshotKind::kLimiter, payload);
+    const std::string_view framed(snapshot.bytes.data(), snapshot.size() - 8);
+    CHECK(load_little_endian<std::uint64_t>(&snapshot.bytes[framed.size()]) ==
+          keyed_hash({}, framed));
+    SnapshotReader reader(snapshot, SnapshotKind::kLimiter);
+    std::string_view read;
+    CHECK(reader.read([&](ByteReader& in) { read = in.read_raw(length); }));
+    CHECK((read == payload && reader.at_end()));
   }
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "keyspace/command.hpp"
+#include "snapshot_bytes.hpp"
 #include "target.hpp"
 
 using namespace tidegate;
@@ -74,10 +75,10 @@ constexpr auto kWords = std::to_array<std::string_view>({"a",
                                                          "max"});
 
 std::string contents(Database& database) {
-  ByteWriter out;
+  SnapshotBytes out;
   write_snapshot(out, database);
   // The order of keys may change, so compare the bytes as a bag, less the checksum.
-  std::string bytes(out.view().substr(0, out.size() - 8));
+  std::string bytes = out.bytes.substr(0, out.size() - 8);
   std::ranges::sort(bytes);
   return bytes;
 }
@@ -113,10 +114,11 @@ void fuzz(std::string_view input) {
     expect(!reply.tokens().empty() && database.budget().used_bytes() <= max_bytes);
     expect(!reply.failed() || eviction != Eviction::kNone || contents(database) == before);
   }
-  ByteWriter snapshot;
+  SnapshotBytes snapshot;
   write_snapshot(snapshot, database);
-  Database copy({}, 4 * max_bytes, Eviction::kNone);
-  expect(read_snapshot(snapshot.view(), copy) == Fault::kNone);
+  Database copy({}, max_bytes, Eviction::kNone);
+  copy.begin_command(database.now_ms());
+  expect(read_snapshot(snapshot, copy) == Fault::kNone);
   database.clear();
   expect(database.budget().used_bytes() == 0);
 }

@@ -71,11 +71,11 @@ TEST_CASE_METHOD(Fixture, "Collections grow to the budget, and give all their me
 }
 
 TEST_CASE("Globs match as in Redis") {
-  CHECK(glob_matches("h?l[a-m][^x]*\\*", "hello there*"));
-  CHECK(glob_matches("*a*b", "xaxaxb"));
-  CHECK(glob_matches("[z-a", "m"));
-  CHECK_FALSE(glob_matches("a*b", "abc"));
-  CHECK_FALSE(glob_matches("*a*a*a*a*a*a*a*a*a*a*a*a*a*a*a*a*b", std::string(10'000, 'a')));
+  CHECK(Glob("h?l[a-m][^x]*\\*").matches("hello there*"));
+  CHECK(Glob("*a*b").matches("xaxaxb"));
+  CHECK(Glob("[z-a").matches("m"));
+  CHECK_FALSE(Glob("a*b").matches("abc"));
+  CHECK_FALSE(Glob("*a*a*a*a*a*a*a*a*a*a*a*a*a*a*a*a*b").matches(std::string(10'000, 'a')));
 }
 
 TEST_CASE("Scores are written as Redis writes them") {

@@ -83,7 +83,7 @@ test('text and bytes round-trip exactly', () => {
     assert.equal(redis.get(index), text);
   }
   assert.deepEqual(redis.mget([...texts.keys(), 'missing']), [...texts, null]);
-  const bytes = Uint8Array.from({ length: 256 }, (_, byte) => byte);
+  const bytes = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
   redis.set(bytes, Buffer.from(bytes));
   assert.deepEqual([redis.getBuffer(bytes), redis.callBuffer('MGet', bytes)], [bytes, [bytes]]);
 });
@@ -94,7 +94,7 @@ test('methods take ioredis’s arguments and give its shapes', () => {
   redis.mset(new Map([['b', 2]]));
   assert.deepEqual(redis.mget(['a', 'b']), ['1', '2']);
   redis.hset(Buffer.from('h'), { name: 'Ada' });
-  assert.equal(redis.call(new TextEncoder().encode('HLEN'), 'h'), 1);
+  assert.equal(redis.call(Buffer.from('HLEN'), 'h'), 1);
   redis.hset('h', '__proto__', 'text');
   assert.deepEqual(Object.entries(redis.hgetall('h')), [
     ['name', 'Ada'],
@@ -111,7 +111,7 @@ test('a hash of any size comes back as an ordinary object, whatever its fields a
     const entries = [['toString', 'é'], ['__proto__', 'text'], ...numbered, ['größe', '']];
     redis.hset('h', entries.flat());
     assert.deepEqual(redis.hgetall('h'), Object.fromEntries(entries));
-    const encoded = entries.map(([name, value]) => [name, new TextEncoder().encode(value)]);
+    const encoded = entries.map(([name, value]) => [name, Buffer.from(value)]);
     assert.deepEqual(redis.hgetallBuffer('h'), Object.fromEntries(encoded));
   }
 });
@@ -133,7 +133,7 @@ test('a batch runs at one instant, with a result for each command', () => {
   ];
   assert.deepEqual(redis.pipeline(rows).exec(), [
     [null, 1],
-    [null, Uint8Array.of(118)],
+    [null, Buffer.from('v')],
   ]);
 });
 
@@ -227,4 +227,19 @@ test('the types list exactly the commands of the table', () => {
       .map(({ name }) => name)
       .sort(),
   );
+});
+
+test('a binary reply is a Buffer, and a copy', () => {
+  const redis = new Keyspace();
+  redis.set('k', 'hi');
+  const reply = redis.getBuffer('k');
+  redis.set('k', 'no');
+  assert.equal(reply.toString(), 'hi');
+});
+
+test('a long class in a pattern matches like a short one', () => {
+  const redis = new Keyspace();
+  redis.mset('a1', '', 'b1', '', 'c1', '');
+  assert.deepEqual(redis.keys(`*[${'x'.repeat(1000)}a-b]?`).sort(), ['a1', 'b1']);
+  assert.deepEqual(redis.keys('[]'.repeat(512)), []);
 });

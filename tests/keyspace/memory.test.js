@@ -59,6 +59,23 @@ test('at the cap a write succeeds once all else has expired', () => {
   assert.equal(redis.set('new', 'x'.repeat(MAX_MEMORY * 0.9)), 'OK');
 });
 
+test('at the cap each write finds the one key that has expired', () => {
+  const clock = fakeClock();
+  const redis = new Keyspace({ maxMemory: MAX_MEMORY, clock });
+  const write = (id, lifetimeMs) =>
+    redis
+      .pipeline()
+      .psetex(`key${10_000 + id}`, lifetimeMs, VALUE.repeat(5))
+      .exec()[0][0];
+  let count = 0;
+  while (!write(count, count + 1)) count++;
+  for (let id = count; id < 10 * count; id++) {
+    assert.equal(write(id, count)?.message, OOM.message);
+    clock.advance(1);
+    assert.equal(write(id, count), null);
+  }
+});
+
 test('lru eviction keeps what is in use', () => {
   const redis = new Keyspace({ maxMemory: MAX_MEMORY, eviction: 'lru' });
   redis.set('hot', VALUE);

@@ -23,7 +23,7 @@ struct Pair {
   KnownKeys::Place place;
 
   Pair(Algorithm algorithm, Units limit)
-      : place{.tables = known.tables_for(kShape, algorithm), .fingerprint = kKey} {
+      : place{.tables = known.tables_for(kShape, algorithm, 1000), .fingerprint = kKey} {
     call.step_count = 1;
     call.shape_ids[0] = kShape;
     call.steps[0] = {

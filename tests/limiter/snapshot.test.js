@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { createLimiter, Keyspace } from 'tidegate';
 import { fakeClock } from '../support/clock.js';
@@ -55,4 +57,23 @@ test('restoring into less memory keeps the offenders', () => {
   small.restore(large.snapshot());
   assert.ok(small.stats().memoryBytes <= 65_536);
   assert.equal(small.consume(123).allowed, false);
+});
+
+test('a restore keeps the counts of a limiter of the same name that has not been used yet', () => {
+  const open = (name) =>
+    ['1h', '2h'].map((window) => createLimiter({ name, limit: 5, window, clock: fakeClock() }));
+  const saved = open('saved');
+  for (const limiter of saved) limiter.consume('k', { cost: 2 });
+  const [first, second] = open('restored');
+  first.restore(saved[0].snapshot());
+  assert.deepEqual([first.peek('k').remaining, second.peek('k').remaining], [3, 3]);
+});
+
+test('a large snapshot passes through Wasm in pieces', () => {
+  const program = join(import.meta.dirname, '../fixtures/large-snapshot.js');
+  for (const { grownBytes, snapshotBytes } of JSON.parse(
+    execFileSync(process.execPath, [program]),
+  )) {
+    assert.ok(snapshotBytes > 15e6 && grownBytes < snapshotBytes / 4, `${grownBytes}`);
+  }
 });

@@ -75,7 +75,8 @@ TEST_CASE("The memory store and a journal give the same verdicts, across checkpo
     call.shape_ids[0] = static_cast<std::uint64_t>(algorithm);
     call.steps[0] = rule(algorithm, 10 + static_cast<Units>(random() % 40), 1000);
     call.steps[0].block_ms = random() % 20 == 0 ? 100 : 0;
-    const Target target{.table = store.table_for(call.shape_ids[0], algorithm), .fingerprint = 1};
+    const Target target{.table = store.table_for(call.shape_ids[0], algorithm, 1000),
+                        .fingerprint = 1};
     Verdict expected;
     REQUIRE(store.apply(call.action, now_ms, {call.steps.data(), 1}, {&target, 1},
                         {&expected, 1}) == Fault::kNone);
@@ -107,9 +108,9 @@ TEST_CASE("Several rules under a flood stay within one budget") {
   std::mt19937 random(4);
   for (Millis now_ms = 0; now_ms < 40'000; ++now_ms) {
     const std::vector<Target> targets{
-        {.table = store.table_for(1, steps[0].algorithm),
+        {.table = store.table_for(1, steps[0].algorithm, 1'000'000),
          .fingerprint = store.fingerprint(std::to_string(random() % 5000))},
-        {.table = store.table_for(2, steps[1].algorithm),
+        {.table = store.table_for(2, steps[1].algorithm, 1'000'000),
          .fingerprint = store.fingerprint(std::to_string(random()))}};
     const Action action = now_ms % 4 == 0 ? Action::kReserve : Action::kConsume;
     REQUIRE(store.apply(action, now_ms, steps, targets, verdicts) == Fault::kNone);

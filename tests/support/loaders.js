@@ -1,7 +1,10 @@
-/** Which loader each running Wasm module came through. */
-export function loaders() {
-  const symbols = Object.getOwnPropertySymbols(globalThis).filter((symbol) =>
-    /^tidegate@/.test(symbol.description),
-  );
-  return symbols.flatMap((symbol) => globalThis[symbol].loader ?? []);
+/** The running Wasm modules. */
+export function wasmInstances() {
+  return Object.getOwnPropertySymbols(globalThis)
+    .filter((symbol) => /^tidegate@/.test(symbol.description))
+    .map((symbol) => globalThis[symbol])
+    .filter(({ loader }) => loader);
 }
+
+/** Which loader each of them came through. */
+export const loaders = () => wasmInstances().map(({ loader }) => loader);

@@ -132,10 +132,84 @@ export const timelines = {
     const limiter = make({ limit: 1, window: '60s' });
     await limiter.consume('k');
     clock.at(-DAY);
-    await expect(limiter.consume('k'), { allowed: false, retryAfterMs: DAY + 60 * SECOND });
+    await expect(limiter.consume('k'), { allowed: false, retryAfterMs: 60 * SECOND });
     clock.at(59 * SECOND);
     await expect(limiter.consume('k'), { allowed: false, retryAfterMs: SECOND });
   }),
+
+  ...forEachAlgorithm('time runs on after the clock is set', async (make, clock) => {
+    const limiter = make({ limit: 1, window: '60s' });
+    clock.at(DAY);
+    await expect(limiter.consume('k'), { allowed: true });
+    for (const readingMs of [0, -DAY / 24]) {
+      await expect(limiter.consume('k'), { allowed: false });
+      clock.at(readingMs);
+      await expect(limiter.consume('k'), { allowed: false, retryAfterMs: 60 * SECOND });
+      clock.advance(59 * SECOND);
+      await expect(limiter.consume('k'), { allowed: false, retryAfterMs: SECOND });
+      clock.advance(SECOND);
+      await expect(limiter.consume('k'), { allowed: true });
+    }
+  }),
+
+  ...forEachAlgorithm(
+    'no number of steps back and returns makes time pass',
+    async (make, clock) => {
+      const limiter = make({ limit: 1, window: '60s' });
+      await limiter.consume('k');
+      for (let second = 1; second < 20; second++) {
+        clock.advance(-DAY / 24);
+        await expect(limiter.consume('k'), { allowed: false });
+        clock.at(second * SECOND);
+        await expect(limiter.consume('k'), {
+          allowed: false,
+          retryAfterMs: (60 - second) * SECOND,
+        });
+      }
+    },
+  ),
+
+  async 'a hold is released after the clock was set back'(make, clock) {
+    const limiter = make({ algorithm: 'concurrency', limit: 1, window: '1m' });
+    const hold = await limiter.reserve('k');
+    clock.at(-DAY);
+    await hold.settle();
+    await expect(limiter.reserve('k'), { allowed: true });
+  },
+
+  async 'a calendar quota follows the corrected date'(make, clock) {
+    const limiter = make({ limit: 1, calendar: 'day' });
+    clock.at(3.5 * DAY);
+    await limiter.consume('k');
+    clock.at(DAY / 2);
+    await expect(limiter.consume('k'), { allowed: false, retryAfterMs: DAY / 2 });
+    await expect(limiter.consume('new'), { allowed: true, resetMs: DAY / 2 });
+    clock.at(DAY);
+    await expect(limiter.consume('k'), { allowed: true, resetMs: DAY });
+  },
+
+  async 'steps back over midnight and returns give no new quota'(make, clock) {
+    const HOUR = DAY / 24;
+    const limiter = make({ limit: 2, calendar: 'day' });
+    const decisions = [];
+    for (let call = 0; call < 10; call++) {
+      clock.at(call * SECOND + (call % 2 === 0 ? HOUR / 2 : -HOUR / 2));
+      decisions.push(await limiter.consume('k'));
+    }
+    assert.equal(passed(decisions), 2);
+    clock.at(HOUR);
+    await expect(limiter.consume('k'), { allowed: false, retryAfterMs: DAY - HOUR });
+  },
+
+  async 'a quiet night after a step back still ends the day'(make, clock) {
+    const limiter = make({ limit: 1, calendar: 'day' });
+    clock.at(DAY / 2);
+    await limiter.consume('k');
+    clock.advance(-DAY / 24);
+    await expect(limiter.consume('k'), { allowed: false });
+    clock.at(DAY + SECOND);
+    await expect(limiter.consume('k'), { allowed: true });
+  },
 
   ...forEachAlgorithm('the largest limits count exactly', async (make) => {
     const limit = Number.MAX_SAFE_INTEGER;

@@ -24,7 +24,7 @@ TEST_CASE("Steps with extreme figures cross in both directions") {
     using enum StepField;
     const auto fields = step_fields(index);
     const auto algorithm = static_cast<limiter::Algorithm>(index % 4);
-    fields[kPlace] = static_cast<double>(handle_of(store.table_for(index, algorithm)));
+    fields[kPlace] = static_cast<double>(handle_of(store.table_for(index, algorithm, 1)));
     fields[kKeyEnd] = 1;
     fields[kAlgorithm] = static_cast<double>(algorithm);
     fields[kWindowMs] = 0x1p41;

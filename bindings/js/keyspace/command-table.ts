@@ -1,7 +1,6 @@
 import { checked } from '../runtime/faults.js';
 import { keyspaceWasm } from '../runtime/keyspace-core.js';
 import { isRecord } from '../runtime/options.js';
-import { decoder } from '../runtime/wasm.js';
 
 export interface CommandHelp {
   /** In lower case. */
@@ -58,7 +57,9 @@ function flatten(args: unknown[], pairsAt = -1): unknown[] {
 }
 
 function spelling(name: unknown): string {
-  return (name instanceof Uint8Array ? decoder.decode(name) : `${name}`).trim().toLowerCase();
+  return (name instanceof Uint8Array ? new TextDecoder().decode(name) : `${name}`)
+    .trim()
+    .toLowerCase();
 }
 
 /** `address` is 0 for an unknown command, whose name is then the first argument. */

@@ -1,7 +1,7 @@
+import { decode } from '#text';
 import { Layout, ReplyKind } from '../runtime/constants.js';
 import { allocated } from '../runtime/faults.js';
 import type { KeyspaceWasm } from '../runtime/keyspace-core.js';
-import { decoder } from '../runtime/wasm.js';
 
 /** An integer is a bigint only beyond 2^53. */
 export type Reply = string | number | bigint | null | Reply[];
@@ -42,39 +42,53 @@ export function readReply(
     case ReplyKind.Nil:
       return null;
     case ReplyKind.Ok:
-      return isBinary ? Uint8Array.of(79, 75) : 'OK';
+      return isBinary ? copyOf(OK_BYTES, 0, OK_BYTES.length) : 'OK';
     case ReplyKind.Integer:
       return integerAt(words, at);
     case ReplyKind.Text:
-      return isBinary ? allText(wasm).slice() : decoder.decode(allText(wasm));
+      return (isBinary ? copyOf : decode)(wasm.bytes, textStart(wasm), textEnd(wasm));
     case ReplyKind.Error:
-      return new ReplyError(decoder.decode(allText(wasm)));
+      return new ReplyError(decode(wasm.bytes, textStart(wasm), textEnd(wasm)));
     default: {
-      const reader = new ArrayReader(words, at, allText(wasm), isBinary);
+      const reader = new ArrayReader(wasm, at, isBinary);
       return makesObject ? reader.object() : reader.array();
     }
   }
 }
 
-/** The bytes of all the reply's strings, end to end. */
-const allText = (wasm: KeyspaceWasm) => wasm.view(wasm.numbers[1] | 0, wasm.numbers[2] | 0);
+const OK_BYTES = /* @__PURE__ */ Uint8Array.of(79, 75);
+
+/** A Buffer on runtimes that have one, as ioredis gives. */
+function copyOf(bytes: Uint8Array, start: number, end: number): Uint8Array {
+  const part = bytes.subarray(start, end);
+  return typeof Buffer === 'function' ? Buffer.from(part) : new Uint8Array(part);
+}
+
+/** The bytes of all the reply's strings lie end to end. */
+const textStart = (wasm: KeyspaceWasm) => wasm.numbers[1] | 0;
+const textEnd = (wasm: KeyspaceWasm) => textStart(wasm) + (wasm.numbers[2] | 0);
 
 /** With more fields than this, V8 fills an object quicker if it is a hash table from the start. */
 const MAX_SHAPED_FIELDS = 64;
 
 class ArrayReader {
   private offset = 0;
+  private readonly words: Int32Array;
+  private readonly bytes: Uint8Array;
+  private readonly start: number;
   private readonly cuttable: string | undefined;
 
   constructor(
-    private readonly words: Int32Array,
+    wasm: KeyspaceWasm,
     private at: number,
-    private readonly bytes: Uint8Array,
     private readonly isBinary: boolean,
   ) {
+    this.words = wasm.words;
+    this.bytes = wasm.bytes;
+    this.start = textStart(wasm);
     // One call decodes all the strings. Where each byte made one character, they can be cut from it.
-    const text = isBinary ? undefined : decoder.decode(bytes);
-    this.cuttable = text?.length === bytes.length ? text : undefined;
+    const text = isBinary ? undefined : decode(this.bytes, this.start, textEnd(wasm));
+    this.cuttable = text?.length === textEnd(wasm) - this.start ? text : undefined;
   }
 
   array(): unknown[] {
@@ -110,7 +124,6 @@ class ArrayReader {
     const start = this.offset;
     this.offset += words[this.at];
     if (cuttable !== undefined) return cuttable.slice(start, this.offset);
-    if (isBinary) return this.bytes.slice(start, this.offset);
-    return decoder.decode(this.bytes.subarray(start, this.offset));
+    return (isBinary ? copyOf : decode)(this.bytes, this.start + start, this.start + this.offset);
   }
 }

@@ -79,7 +79,10 @@ export class Session {
     const { wasm } = this;
     const { address } = this.acquire();
     wasm.numbers[0] = nowMs;
-    wasm.load(() => wasm.exports.restore(address, this.settings.maxMemoryBytes), snapshot);
+    wasm.load(
+      () => wasm.exports.restore(address, snapshot.length, this.settings.maxMemoryBytes),
+      snapshot,
+    );
     this.open();
   }
 

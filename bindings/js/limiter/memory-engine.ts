@@ -16,6 +16,7 @@ import {
   type Costs,
   disposedError,
   type Engine,
+  logEviction,
   type MemoryUse,
   tooManyRulesError,
 } from './engine.js';
@@ -58,16 +59,18 @@ export class MemoryEngine implements Engine {
     const { wasm, consume } = this;
     const keyBytes = writeKey(wasm, key, 0);
     const result = consume(shortcut, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
-    const reason = checked(wasm.refresh(result));
+    checked(wasm.refresh(result));
     const { numbers } = wasm;
-    return decisionOf(
+    const decision = decisionOf(
       rule,
       limit,
-      reason,
+      result & ~Layout.EvictionFlag,
       wholeAt(numbers, Layout.VerdictsAt + VerdictField.Remaining),
       wholeAt(numbers, Layout.VerdictsAt + VerdictField.RetryAfterMs),
       wholeAt(numbers, Layout.VerdictsAt + VerdictField.ResetMs),
     );
+    if (result >= Layout.EvictionFlag) logEviction(this.settings);
+    return decision;
   }
 
   private prepareShortcut(rule: Rule): number {
@@ -83,24 +86,26 @@ export class MemoryEngine implements Engine {
   }
 
   request<Result>(action: Action, steps: readonly Step[], conclude: Conclude<Result>): Result {
-    this.apply(action, steps);
+    const result = this.apply(action, steps);
     const verdicts = readVerdicts(steps, this.wasm.numbers, Layout.VerdictsAt, false);
+    if (result !== 0) logEviction(this.settings);
     return conclude(decide(verdicts), verdicts);
   }
 
   settle(charges: readonly Verdict[], costs: Costs): void {
-    if (!this.isDisposed) this.apply(Action.Settle, settlementsOf(charges, costs));
+    if (!this.isDisposed) this.amend(Action.Settle, settlementsOf(charges, costs));
   }
 
   amend(action: Action, steps: readonly Step[]): void {
-    this.apply(action, steps);
+    if (this.apply(action, steps) !== 0) logEviction(this.settings);
   }
 
-  private apply(action: Action, steps: readonly Step[]): void {
+  /** Returns the eviction flag, or 0. */
+  private apply(action: Action, steps: readonly Step[]): number {
     const nowMs = this.begin();
     const { wasm } = this;
     writeSteps(wasm, steps, this.tables, nowMs, 0);
-    checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
+    return checked(wasm.refresh(wasm.exports.apply(this.store, action, steps.length)));
   }
 
   measure(): MemoryUse {
@@ -122,7 +127,9 @@ export class MemoryEngine implements Engine {
 
   restore(snapshot: Uint8Array): void {
     this.begin();
-    this.wasm.load(() => this.wasm.exports.restore(this.store), snapshot);
+    const { wasm, store } = this;
+    const result = wasm.load(() => wasm.exports.restore(store, snapshot.length), snapshot);
+    if (result !== 0) logEviction(this.settings);
   }
 
   dispose(): void {
@@ -147,7 +154,9 @@ export class MemoryEngine implements Engine {
     this.leases[0] ??= leaseStore(this, this.settings);
     const store = this.leases[0].address;
     this.tables = this.rules.map((rule) => {
-      const table = wasm.refresh(wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm));
+      const table = wasm.refresh(
+        wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm, rule.windowMs),
+      );
       if (table !== 0) return table;
       throw tooManyRulesError();
     });

@@ -11,7 +11,7 @@ interface KeyspaceExports {
   executeFunction(): number;
   measure(keyspace: number): void;
   snapshot(keyspace: number): number;
-  restore(keyspace: number, maxBytes: number): number;
+  restore(keyspace: number, snapshotBytes: number, maxBytes: number): number;
 }
 
 /** What `executeFunction` points to. */

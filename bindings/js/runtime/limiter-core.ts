@@ -9,7 +9,7 @@ interface LimiterExports {
   destroyStore(store: number): void;
   setMaxBytes(store: number, maxBytes: number): void;
   shapeId(textBytes: number): number;
-  tableFor(store: number, shapeId: number, algorithm: number): number;
+  tableFor(store: number, shapeId: number, algorithm: number, windowMs: number): number;
   createShortcut(store: number): number;
   destroyShortcut(shortcut: number): void;
   consumeFunction(algorithm: number): number;
@@ -20,7 +20,7 @@ interface LimiterExports {
   keyCount(table: number): number;
   evictionCount(table: number): number;
   snapshot(store: number): number;
-  restore(store: number): number;
+  restore(store: number, snapshotBytes: number): number;
 
   digestKey(keyBytes: number): number;
   encodeCall(action: number, stepCount: number): number;
@@ -36,7 +36,7 @@ interface LimiterExports {
   createKnownKeys(maxBytes: number): number;
   destroyKnownKeys(known: number): void;
   memoryOf(known: number): number;
-  knownTablesFor(known: number, shapeId: number, algorithm: number): number;
+  knownTablesFor(known: number, shapeId: number, algorithm: number, windowMs: number): number;
   knownKeyCount(tables: number): number;
   knownEvictionCount(tables: number): number;
   learn(known: number, keyBytes: number, shiftMs: number, storeId: number, isRefused: number): void;

@@ -1,12 +1,10 @@
+import { decode, encodeAt, viewOf } from '#text';
 import { Layout } from './constants.js';
 import { allocated, checked } from './faults.js';
 
-/** Up to here, a loop beats the fixed cost of `encodeInto`. */
-const SHORT_TEXT_LENGTH = 32;
+/** Up to here, a loop beats the fixed cost of a library call. */
+const SHORT_TEXT_LENGTH = 20;
 export const MAX_BYTES_PER_CHAR = 3;
-
-const encoder = /* @__PURE__ */ new TextEncoder();
-export const decoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true });
 
 export interface Loader {
   loader: string;
@@ -27,13 +25,14 @@ export class Wasm<Exports> {
   readonly exports: Exports & CommonExports;
   readonly loader: string;
   /** These views are detached by any call that allocates, until `refresh` has run. */
-  bytes!: Uint8Array<ArrayBuffer>;
+  bytes!: Uint8Array;
   words!: Int32Array;
   doubles!: Float64Array;
   numbers!: Float64Array;
   text!: Uint8Array;
   readonly textAddress: number;
   private buffer!: ArrayBuffer;
+  private onPiece: ((piece: Uint8Array, offset: number) => void) | undefined;
   private readonly memory: WebAssembly.Memory;
   private readonly table: WebAssembly.Table;
 
@@ -41,6 +40,8 @@ export class Wasm<Exports> {
     let instance: WebAssembly.Instance | undefined;
     let failure: unknown;
     const module = {
+      takePiece: this.movePiece,
+      givePiece: this.movePiece,
       instantiateWasm(imports: WebAssembly.Imports, receive: (made: unknown) => void) {
         // The glue would turn an exception into a rejected promise, and go on half built.
         try {
@@ -68,7 +69,7 @@ export class Wasm<Exports> {
   private makeViews(): void {
     const { buffer } = this.memory;
     this.buffer = buffer;
-    this.bytes = new Uint8Array(buffer);
+    this.bytes = viewOf(buffer, 0, buffer.byteLength);
     this.words = new Int32Array(buffer);
     this.doubles = new Float64Array(buffer);
     this.numbers = new Float64Array(
@@ -76,7 +77,7 @@ export class Wasm<Exports> {
       this.textAddress - Layout.NumberCount * 8,
       Layout.NumberCount,
     );
-    this.text = new Uint8Array(buffer, this.textAddress, Layout.TextBytes);
+    this.text = viewOf(buffer, this.textAddress, Layout.TextBytes);
   }
 
   /** A C++ function itself, which is quicker to call than its Embind export. */
@@ -100,38 +101,50 @@ export class Wasm<Exports> {
   }
 
   decode(address: number, length: number): string {
-    return decoder.decode(this.view(address, length));
-  }
-
-  view(address: number, length: number): Uint8Array {
-    return new Uint8Array(this.buffer, address, length);
+    return decode(this.bytes, address, address + length);
   }
 
   /** The input buffer, with room for this many bytes. */
   reserveInput(length: number): Uint8Array {
-    return this.view(allocated(this.refresh(this.exports.reserveInput(length))), length);
+    const address = allocated(this.refresh(this.exports.reserveInput(length)));
+    return viewOf(this.buffer, address, length);
   }
 
-  /** Runs an export that writes a snapshot to the output buffer. */
+  /** Runs an export that hands over a snapshot in pieces. */
   save(write: () => number): Uint8Array<ArrayBuffer> {
-    try {
-      checked(this.refresh(write()));
-      const address = this.exports.outputAddress();
-      return this.bytes.slice(address, address + this.exports.outputBytes());
-    } finally {
-      this.exports.releaseBuffers();
+    const pieces: Uint8Array[] = [];
+    this.onPiece = (piece) => pieces.push(piece.slice());
+    this.transfer(write);
+    const snapshot = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
+    let offset = 0;
+    for (const piece of pieces) {
+      snapshot.set(piece, offset);
+      offset += piece.length;
     }
+    return snapshot;
   }
 
-  /** Runs an export that reads a snapshot from the input buffer. */
-  load(read: () => number, snapshot: Uint8Array): void {
-    try {
-      this.reserveInput(snapshot.length).set(snapshot);
-      checked(this.refresh(read()));
-    } finally {
-      this.exports.releaseBuffers();
-    }
+  /** Runs an export that asks for a snapshot in pieces, and returns its result. */
+  load(read: () => number, snapshot: Uint8Array): number {
+    this.onPiece = (piece, offset) => piece.set(snapshot.subarray(offset, offset + piece.length));
+    return this.transfer(read);
   }
+
+  private transfer(run: () => number): number {
+    const result = this.refresh(run());
+    this.onPiece = undefined;
+    return checked(result);
+  }
+
+  /** An exception must not pass through Wasm, so a failed allocation is a result. */
+  private readonly movePiece = (address: number, length: number, offset: number): boolean => {
+    try {
+      this.onPiece?.(new Uint8Array(this.memory.buffer, address, length), offset);
+      return true;
+    } catch {
+      return false;
+    }
+  };
 
   /** Leaves a key for the hash where the next `create…` call looks for it. */
   seedHash(): void {
@@ -156,9 +169,4 @@ export function writeUtf8(value: string, target: Uint8Array, start: number): num
     target[start + index] = code;
   }
   return start + length;
-}
-
-function encodeAt(value: string, target: Uint8Array, start: number): number {
-  const { read, written } = encoder.encodeInto(value, start ? target.subarray(start) : target);
-  return read === value.length ? start + written : -1;
 }

@@ -1,5 +1,6 @@
 import {
   disposedError,
+  logEviction,
   type MemoryUse,
   type StoreSettings,
   tooManyRulesError,
@@ -47,8 +48,8 @@ export class KnownKeys {
     const { exports } = wasm;
     this.held = leaseTable(this, settings);
     const { address } = this.held;
-    const tables = rules.map(({ shape, algorithm }) =>
-      wasm.refresh(exports.knownTablesFor(address, shapeId(shape), algorithm)),
+    const tables = rules.map(({ shape, algorithm, windowMs }) =>
+      wasm.refresh(exports.knownTablesFor(address, shapeId(shape), algorithm, windowMs)),
     );
     this.tables = tables.includes(0) ? undefined : tables;
     wasm.refresh(exports.setMaxBytes(exports.memoryOf(address), settings.maxMemoryBytes));
@@ -103,8 +104,12 @@ export class KnownKeys {
   applyFallback(action: Action, steps: readonly Step[]): Verdict[] {
     const { wasm } = this;
     this.write(steps, this.readClock());
-    checked(wasm.refresh(wasm.exports.applyFallback(this.held.address, action, steps.length)));
-    return this.verdicts(steps, true);
+    const result = wasm.exports.applyFallback(this.held.address, action, steps.length);
+    const hasEvicted = checked(wasm.refresh(result)) !== 0;
+    const verdicts = this.verdicts(steps, true);
+    // Only now, as what was evicted makes no difference while the store answers.
+    if (hasEvicted) logEviction(this.settings);
+    return verdicts;
   }
 
   /** Lets an amendment that has not reached the store hold here meanwhile. */

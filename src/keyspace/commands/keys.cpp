@@ -77,10 +77,10 @@ void copy(const Request& request) {
 }
 
 void keys(const Request& request) {
-  const std::string_view pattern = checked_pattern(request, 0);
+  const Glob pattern(checked_pattern(request, 0));
   const std::size_t names = request.reply.open_array();
   request.database.scan(0, std::numeric_limits<std::size_t>::max(), [&](const Entry& entry) {
-    if (glob_matches(pattern, entry.key())) request.reply.text(entry.key());
+    if (pattern.matches(entry.key())) request.reply.text(entry.key());
   });
   request.reply.close_array(names);
 }

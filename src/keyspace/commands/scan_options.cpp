@@ -35,7 +35,7 @@ ScanOptions::ScanOptions(const Request& request, Type scanned) {
       count = static_cast<std::size_t>(
           std::clamp<std::int64_t>(wanted, 1, std::numeric_limits<int>::max()));
     } else if (request.is(index, "match", 1)) {
-      pattern = checked_pattern(request, ++index);
+      pattern.compile(checked_pattern(request, ++index));
     } else if (scans_keys && request.is(index, "type", 1)) {
       type_name = request.args[++index];
     } else {

@@ -15,14 +15,14 @@ void reply_with_cursor(const Request& request, std::uint64_t cursor);
 // The options of SCAN, HSCAN, SSCAN and ZSCAN.
 struct ScanOptions {
   std::size_t count = 10;
-  std::string_view pattern = "*";
+  Glob pattern{"*"};
   std::optional<std::string_view> type_name;
   bool omits_values = false;
 
   // `scanned` is kNone for the keys themselves.
   ScanOptions(const Request& request, Type scanned);
 
-  [[nodiscard]] bool matches(std::string_view name) const { return glob_matches(pattern, name); }
+  [[nodiscard]] bool matches(std::string_view name) const { return pattern.matches(name); }
 };
 
 }  // namespace tidegate::keyspace

@@ -1,0 +1,90 @@
+#include "limiter/state_block.hpp"
+
+#include <bit>
+
+#include "core/memory_budget.hpp"
+
+namespace tidegate::limiter {
+namespace {
+
+// A field of more bits might not lie within 8 bytes, unless it starts at a whole byte.
+constexpr int kMaxUnalignedBits = 57;
+
+int bits_of(std::int64_t value) { return std::bit_width(static_cast<std::uint64_t>(value)); }
+
+}  // namespace
+
+StateBlock StateBlock::shaped_for(const State& state, Millis now_ms, std::size_t& capacity) {
+  StateBlock block;
+  block.has_block_ = state.head.blocked_until_ms != 0;
+  block.has_rate_ = state.head.bucket_limit != 0;
+  block.has_holds_ = state.head.open_holds != 0;
+  int end_bits = 1;
+  int count_bits = 0;
+  for (const Segment& segment : state.segments()) {
+    // The time that is left is about a window, which also covers the segments to come.
+    end_bits =
+        std::max(end_bits, bits_of(segment.ends_ms - std::min(now_ms, state.storage[0].ends_ms)));
+    // One bit to spare, so that a count that grows does not need a new block at once.
+    if (segment.count != 1) count_bits = std::max(count_bits, bits_of(segment.count) + 1);
+  }
+  if (count_bits > kMaxUnalignedBits) {
+    end_bits = (end_bits + 7) & ~7;
+    count_bits = 64;
+  }
+  block.end_bits_ = static_cast<std::uint8_t>(end_bits);
+  block.count_bits_ = static_cast<std::uint8_t>(count_bits);
+  capacity = state.head.segment_count;
+  // The allocator rounds up anyway.
+  const std::size_t footprint = MemoryBudget::footprint(block.bytes(capacity));
+  while (capacity < State::kMaxSegments &&
+         MemoryBudget::footprint(block.bytes(capacity + 1)) == footprint) {
+    ++capacity;
+  }
+  return block;
+}
+
+void StateBlock::load(State& state, std::size_t capacity) const {
+  load_head(state.head);
+  state.head.segment_count = count_;
+  if (count_ == 0) return;
+  for (std::size_t index = 0; index + 1 < count_; ++index) {
+    state.storage[index] = older_segment(place_of(index, capacity));
+  }
+  state.newest() = {.ends_ms = newest_end_ms_, .count = count_at(place_of(count_ - 1U, capacity))};
+}
+
+bool StateBlock::store(const State& state, std::size_t capacity) {
+  const auto segments = state.segments();
+  if (segments.size() > capacity || !head_fits(state.head)) return false;
+  Units total = 0;
+  for (const Segment& segment : segments) {
+    if (!count_fits(segment.count) || (segment.ends_ms - segments[0].ends_ms) >> end_bits_ != 0) {
+      return false;
+    }
+    total += segment.count;
+  }
+  for (std::size_t place = 0; place < segments.size(); ++place) {
+    if (place + 1 < segments.size()) set_end_at(place, segments[place].ends_ms);
+    set_count_at(place, segments[place].count);
+  }
+  newest_end_ms_ = segments.empty() ? 0 : segments.back().ends_ms;
+  total_ = static_cast<std::uint32_t>(std::min(total, kUnknownTotal));
+  count_ = segments.size() & kSixBits;
+  first_ = 0;
+  store_head(state.head);
+  return true;
+}
+
+void StateBlock::unfold(State& summary, std::size_t capacity) const {
+  State whole;
+  load(whole, capacity);
+  --whole.head.segment_count;
+  for (const Segment& segment : summary.segments().subspan(kSummarySegments - 1)) {
+    whole.append_or_merge(segment);
+  }
+  summary.head.segment_count = whole.head.segment_count;
+  summary.assign(StateHead(summary.head), whole.storage.data());
+}
+
+}  // namespace tidegate::limiter

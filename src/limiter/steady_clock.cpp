@@ -1,0 +1,104 @@
+#include "limiter/steady_clock.hpp"
+
+#include <algorithm>
+
+namespace tidegate::limiter {
+namespace {
+
+// About 280 years, which keeps all times within what the stored formats hold.
+constexpr Millis kMaxOffsetMs = Millis{1} << 43;
+constexpr std::ptrdiff_t kMaxReruns = 3;
+
+}  // namespace
+
+SteadyClock::Jump SteadyClock::advance(Millis reading_ms) {
+  Jump jump{.offset_change_ms = -offset_ms_, .time_before_ms = now_ms_};
+  if (const Millis gap_ms = -lag_ms(reading_ms); gap_ms >= 0) {
+    jump.left_at_ms = close_steps(gap_ms);
+  } else if (-gap_ms >= kLeastStepMs && offset_ms_ - gap_ms <= kMaxOffsetMs) {
+    step_back(reading_ms);
+  }
+  add_up_steps();
+  now_ms_ = std::max(now_ms_, reading_ms + offset_ms_);
+  jump.offset_change_ms += offset_ms_;
+  return jump;
+}
+
+void SteadyClock::step_back(Millis reading_ms) {
+  const Millis latest_ms = now_ms_ - offset_ms_;
+  const auto was_rerun = [&](const OpenStep& step) {
+    return reading_ms < step.from_ms && step.from_ms <= latest_ms;
+  };
+  // Several clocks that disagree lead through the same readings again and again, in moves too
+  // short to be returns. Then time follows the fastest of them, and stands still for the others.
+  if (std::ranges::count_if(open_steps(), was_rerun) >= kMaxReruns) {
+    for (OpenStep& step : open_steps()) {
+      if (was_rerun(step)) step.from_ms = latest_ms;
+    }
+    return;
+  }
+  if (step_count_ < steps_.size()) steps_[step_count_++] = {.size_ms = 0, .from_ms = latest_ms};
+  auto step = open_steps().rbegin();
+  step->size_ms += latest_ms - reading_ms;
+  for (; step + 1 != open_steps().rend() && step[0].size_ms > step[1].size_ms; ++step) {
+    std::swap(step[0], step[1]);
+  }
+}
+
+// Returns the latest reading that any of them had left.
+Millis SteadyClock::close_steps(Millis gap_ms) {
+  Millis left_at_ms = 0;
+  std::size_t kept = 0;
+  for (const OpenStep step : open_steps()) {
+    if (step.size_ms > gap_ms) {
+      steps_[kept++] = step;
+    } else {
+      gap_ms -= step.size_ms;
+      left_at_ms = std::max(left_at_ms, step.from_ms);
+    }
+  }
+  step_count_ = kept;
+  return left_at_ms;
+}
+
+void SteadyClock::add_up_steps() {
+  offset_ms_ = 0;
+  least_open_ms_ = kNever;
+  for (const OpenStep& step : open_steps()) {
+    offset_ms_ += step.size_ms;
+    least_open_ms_ = std::min(least_open_ms_, step.size_ms);
+  }
+}
+
+void SteadyClock::redate(Segment& count, const Jump& jump,
+                         std::span<const Millis> boundaries_ms) const {
+  if (count.ends_ms <= jump.time_before_ms) return;
+  count.ends_ms = std::min(count.ends_ms + jump.offset_change_ms, kMaxSafeInteger);
+  const auto end = std::ranges::upper_bound(boundaries_ms, now_ms_ - offset_ms_);
+  if (end == boundaries_ms.begin() || end == boundaries_ms.end()) return;
+  // A return to the period that the clock had left brings along what was counted meanwhile.
+  const bool returns_to_period = end[-1] <= jump.left_at_ms && jump.left_at_ms < *end;
+  if (count.ends_ms > now_ms_ || returns_to_period) count.ends_ms = *end + offset_ms_;
+}
+
+void SteadyClock::save_steps(State& state, Millis expiry_ms) const {
+  state.head = {.blocked_until_ms = expiry_ms};
+  for (const OpenStep& step : std::span(steps_.data(), step_count_)) {
+    state.append({.ends_ms = 0, .count = step.size_ms});
+    state.append({.ends_ms = 0, .count = step.from_ms});
+  }
+}
+
+bool SteadyClock::load_steps(const State& state) {
+  const auto numbers = state.segments();
+  step_count_ = std::min(numbers.size() / 2, steps_.size());
+  for (std::size_t index = 0; index < step_count_; ++index) {
+    steps_[index] = {.size_ms = numbers[2 * index].count,
+                     .from_ms = numbers[(2 * index) + 1].count};
+  }
+  add_up_steps();
+  return numbers.size() == 2 * step_count_ && offset_ms_ <= std::min(kMaxOffsetMs, now_ms_) &&
+         least_open_ms_ >= kLeastStepMs;
+}
+
+}  // namespace tidegate::limiter
