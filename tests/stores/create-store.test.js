@@ -72,7 +72,9 @@ const FLAWS = {
   'reads and writes without a lock': [/atomically/, flawed({ pause: () => true })],
   'locks only rows that exist': [/atomically/, flawed({ pause: (exists) => !exists })],
   'never writes': [/give back the value/, flawed({ write() {} })],
-  'mixes ids up': [/give back the value/, flawed({ idOf: (id) => id.slice(0, 20) })],
+  'mixes ids up': [/give back the value/, flawed({ idOf: (id) => id.slice(0, 64) })],
+  'ignores letter case': [/letter case/, flawed({ idOf: (id) => id.toLowerCase() })],
+  hangs: [/did not answer/, () => new Promise(() => {})],
   'cuts values short': [
     /several kilobytes.*damaged/,
     flawed({ write: (values, id, { value }) => values.set(id, value.slice(0, 2000)) }),
@@ -80,7 +82,7 @@ const FLAWS = {
   'overflows on a long ttlMs': [
     /for its ttlMs/,
     flawed({
-      write: (values, id, { value, ttlMs }) => (ttlMs | 0) === ttlMs && values.set(id, value),
+      write: (values, id, { value, ttlMs }) => (ttlMs | 0) > 0 && values.set(id, value),
     }),
   ],
   'gives its time in seconds': [
@@ -169,6 +171,29 @@ test('an id that fails spoils no other, unless shardOf puts them together', asyn
     assert.equal((await limiter.consume('bad')).degraded, true);
     assert.equal((await limiter.consume('good')).degraded, degraded);
   }
+});
+
+test('an id that always fails does not keep its shard degraded', async () => {
+  const isBad = (id) => id.endsWith(digestOf('bad'));
+  const failing = inMap((update, id) =>
+    isBad(id) ? Promise.reject(new Error('deadlock')) : update(),
+  );
+  const limiter = limiterOn({ ...failing, shardOf: () => 'one' }, { onStoreError: 'deny' });
+  await limiter.consume('bad');
+  await untilRemaining(limiter, 'good', 5);
+});
+
+test('a database that hangs does not collect an update for every key, and is used again', async () => {
+  let [startedCount, hangs] = [0, true];
+  const options = inMap((update) => (++startedCount && hangs ? new Promise(() => {}) : update()));
+  const limiter = limiterOn(options, { timeout: '50ms' });
+  const wave = (round) => atOnce(200, (key) => limiter.consume(`${round} ${key}`));
+  await inTurn(25, wave);
+  const before = startedCount;
+  await inTurn(25, (round) => wave(100 + round));
+  assert.ok(startedCount - before < 500, `${startedCount - before}`);
+  hangs = false;
+  await untilRemaining(limiter, 'k', 5);
 });
 
 test('an update that runs twice counts once', async () => {

@@ -169,6 +169,7 @@ test('a corrupt or foreign value is reported by its key, and spoils no other', a
     'T2999:;',
     `T1${later}:\xff\xfe;`,
     `T1${later}:;12,AAAA#id;`,
+    `T1${later}:;12,AAABAABkBQAB#i`,
     `T1${later}:${'x'.repeat(20_000)}`,
   ];
   for (const [index, value] of values.entries())

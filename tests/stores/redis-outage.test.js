@@ -238,3 +238,19 @@ test('a fault in a cluster reaches only its own keys', async (t) => {
     assert.deepEqual([degraded, rules[0].remaining], [false, 1]);
   });
 });
+
+test('ioredis with automatic pipelining follows slots that have moved', async (t) => {
+  const nodes = await startCluster(t);
+  const client = connectCluster(t, nodes, { enableAutoPipelining: true });
+  const limiter = limitersWith({ limit: 5, window: '1h', timeout: '10s' })(client);
+  await limiter.peek('k');
+  await Promise.all(nodes.map((node) => node.client.flushall()));
+  const newOwner = await nodes[1].client.cluster('MYID');
+  for (const letter of 'ABCDEFGHIJKLMNOPQRSTUVWXYZ') {
+    const slot = await nodes[0].client.cluster('KEYSLOT', `{${letter}}`);
+    for (const at of [1, 0, 2]) await nodes[at].client.cluster('SETSLOT', slot, 'NODE', newOwner);
+  }
+  await nodes[1].client.cluster('BUMPEPOCH');
+  const decisions = await atOnce(300, (key) => limiter.consume(key));
+  assert.deepEqual(tally(decisions), { allowed: 300, degraded: 0 });
+});

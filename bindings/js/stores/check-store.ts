@@ -4,11 +4,13 @@ import type { Decision, Limiter, RuleSet } from '../limiter/types.js';
 import { Max } from '../runtime/constants.js';
 import { randomId } from '../runtime/journal.js';
 
-const TIMEOUT_MS = 10_000;
+const TIMEOUT_MS = 5000;
 const INSTANCES = 8;
+/** With the prefix and the digest, an id has 100 characters. */
+const NAME_LENGTH = 68;
 
 /** Each limiter that it makes acts as an instance of its own. */
-type Make = (rules: RuleSet<string>) => Limiter<string, Store>;
+type Make = (rules: RuleSet<string>, nameEnd?: string) => Limiter<string, Store>;
 
 const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 const countAllowed = (decisions: Decision[]) => decisions.filter(({ allowed }) => allowed).length;
@@ -28,6 +30,12 @@ const CHECKS: Record<string, (make: Make) => Promise<void>> = {
     }
   },
 
+  async 'tell ids apart that differ only in letter case'(make) {
+    const rule = { limit: 5, window: '1m' };
+    await make(rule, 'a').consume('key');
+    expect('What remained under the other id', (await make(rule, 'A').peek('key')).remaining, 5);
+  },
+
   async 'update an id atomically, also one that has no value yet'(make) {
     const limiters = Array.from({ length: INSTANCES }, () => make({ limit: 20, window: '1m' }));
     for (const key of ['one', 'two', 'three']) {
@@ -43,10 +51,14 @@ const CHECKS: Record<string, (make: Make) => Promise<void>> = {
   async 'keep a value for its ttlMs, however long or short'(make) {
     const limiter = make({ limit: 1, window: '1m' });
     await limiter.consume('spent');
-    await limiter.block('blocked', '100d');
+    // Both overflow 32 bits, the first only if they have a sign.
+    await limiter.block('month', '30d');
+    await limiter.block('years', '1000d');
     await sleep(300);
     expect('The reason for a spent key', (await limiter.peek('spent')).reason, 'limited');
-    expect('The reason for a blocked key', (await limiter.peek('blocked')).reason, 'blocked');
+    for (const key of ['month', 'years']) {
+      expect('The reason for a blocked key', (await limiter.peek(key)).reason, 'blocked');
+    }
   },
 
   async 'give a time that runs at the usual speed, or none'(make) {
@@ -79,20 +91,25 @@ const CHECKS: Record<string, (make: Make) => Promise<void>> = {
 export async function checkStore(store: Store): Promise<void> {
   checkIsStore(store);
   for (const [duty, check] of Object.entries(CHECKS)) {
-    const name = `check-${randomId().replace(/\W/g, '')}`;
+    const prefix = `check-${randomId().replace(/\W/g, '')}-`;
     const limiters: Limiter<string, Store>[] = [];
-    let failure: unknown;
-    const make: Make = (rules) => {
-      // Limiters with different timeouts do not merge their calls.
-      const timeout = `${TIMEOUT_MS + limiters.length}ms`;
-      const onError = (error: Error) => (failure ??= error);
-      const limiter = createLimiter({ ...rules, name, store, timeout, onError });
-      limiters.push(limiter);
-      return limiter;
-    };
-    await check(make).catch((error) => (failure ??= error));
-    for (const limiter of limiters) limiter.dispose();
-    if (failure === undefined) continue;
-    throw new Error(`A store must ${duty}. ${(failure as Error).message}`, { cause: failure });
+    try {
+      // The first failure ends it, rather than each later call waiting for its timeout.
+      await new Promise((resolve, onError) => {
+        const make: Make = (rules, nameEnd = '') => {
+          const name = prefix.padEnd(NAME_LENGTH - nameEnd.length, 'x') + nameEnd;
+          // Limiters with different timeouts do not merge their calls.
+          const timeout = `${TIMEOUT_MS + limiters.length}ms`;
+          const limiter = createLimiter({ ...rules, name, store, timeout, onError });
+          limiters.push(limiter);
+          return limiter;
+        };
+        check(make).then(resolve, onError);
+      });
+    } catch (cause) {
+      throw new Error(`A store must ${duty}. ${(cause as Error).message}`, { cause });
+    } finally {
+      for (const limiter of limiters) limiter.dispose();
+    }
   }
 }

@@ -1,6 +1,7 @@
 import type { Store } from '../limiter/engine.js';
 import { checkNames, mustBe, optional, readClock } from '../runtime/options.js';
 import type { Reply } from './backend.js';
+import { HungUpdates } from './hung-updates.js';
 import { storeOf } from './store.js';
 import { applyUpdate, type Update } from './update.js';
 import { updating } from './update-backend.js';
@@ -87,10 +88,11 @@ export function createStore(options: StoreOptions): Store {
   checkNames(options, ['update', 'shardOf']);
   if (typeof options.update !== 'function') throw mustBe('update', 'a function', options.update);
   optional('shardOf', options.shardOf, 'function');
+  const hung = new HungUpdates();
   return storeOf((name) => {
     const idOf = (digest: string) => `tidegate:${name}:${digest}`;
     return {
-      ...updating((digest, update) => run(options, idOf(digest), update)),
+      ...updating((digest, update) => hung.guard(() => run(options, idOf(digest), update))),
       label: 'The store',
       domainOf: (digest) => (options.shardOf ? `shard ${options.shardOf(idOf(digest))}` : digest),
       describe: (digest) => `The value of ${idOf(digest)}`,

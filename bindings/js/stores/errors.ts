@@ -23,7 +23,7 @@ export class StoreError extends Error {
 
 /** How databases and JavaScript word a mistake that waiting will not mend. */
 const SETUP_WORDS =
-  /password|authenticat|unauthori[sz]ed|forbidden|permission|access denied|syntax|no such table|does not exist|is not a function|is not defined/i;
+  /password|authenticat|unauthori[sz]ed|forbidden|permission|access denied|syntax|no such table|does(n't| not) exist|is not a function|is not defined/i;
 
 export function storeErrorOf(backend: Backend, thrown: unknown): StoreError {
   const error = Object(thrown) as Error;

@@ -81,7 +81,7 @@ export class Dispatcher {
     const digest = queues.digestOf(call.key);
     // Always asked here, so that a user's `shardOf` that throws does so to the caller.
     const domain = this.backend.domainOf(digest);
-    const error = this.outages.isEmpty ? undefined : this.outages.check(domain);
+    const error = this.outages.isEmpty ? undefined : this.outages.check(domain, digest);
     if (error) {
       this.turnAway(call, digest, error);
     } else if (queues.callCount >= MAX_PENDING_CALLS && !isSettlement) {
@@ -167,7 +167,7 @@ export class Dispatcher {
   };
 
   private mayGo(keyBatch: KeyBatch): boolean {
-    const error = this.outages.check(this.backend.domainOf(keyBatch.digest));
+    const error = this.outages.check(this.backend.domainOf(keyBatch.digest), keyBatch.digest);
     if (error) this.fail(keyBatch, error, false);
     return error === undefined;
   }

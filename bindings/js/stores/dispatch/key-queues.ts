@@ -1,5 +1,5 @@
 import { digestKey } from '../../runtime/journal.js';
-import type { Call } from './call.js';
+import { type Call, Purpose } from './call.js';
 import { KeyBatch, KeyQueue } from './key-batch.js';
 import type { Scope } from './scopes.js';
 
@@ -10,6 +10,7 @@ const REMOVALS_PER_COPY = 4096;
  * and its later calls merge while they wait. That keeps the traffic of a burst linear.
  */
 export class KeyQueues {
+  /** Without settlements, which are never turned away. */
   callCount = 0;
   private byKey = new Map<string, KeyQueue>();
   private removalCount = 0;
@@ -58,7 +59,7 @@ export class KeyQueues {
   }
 
   count(queue: KeyQueue, call: Call, change: 1 | -1): void {
-    this.callCount += change;
+    if (call.purpose !== Purpose.Settlement) this.callCount += change;
     if (!call.isAmendment) return;
     this.amendmentCount += change;
     queue.amendmentCount += change;

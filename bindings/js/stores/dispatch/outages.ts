@@ -42,13 +42,14 @@ class Outage {
   probeDueMs = 0;
   probeDelayMs = STEP_MS;
   probeCount = 0;
+  failedProbeCount = 0;
   readonly doubts = new Set<Doubt>();
   settlements: Call[] = [];
 
   constructor(
     readonly domain: string,
-    /** Of some key in the domain. */
-    readonly digest: string,
+    /** Of the key in the domain that was called last. */
+    public digest: string,
   ) {}
 
   get hasBacklog(): boolean {
@@ -74,12 +75,13 @@ export class Outages {
   }
 
   /** The failure that stands, if a call should not go to this domain now. */
-  check(domain: string): StoreError | undefined {
+  check(domain: string, digest: string): StoreError | undefined {
     const nowMs = monotonicMs();
     if (nowMs - this.steppedMs >= STEP_MS) this.step(nowMs);
     const outage = this.byDomain.get(domain);
     if (outage === undefined) return undefined;
     outage.calledMs = nowMs;
+    outage.digest = digest;
     if (nowMs - outage.failedMs > this.settings.timeoutMs + UNCONFIRMED_MS)
       outage.error = undefined;
     // They go ahead of the call, which may need the room that they free.
@@ -197,12 +199,15 @@ export class Outages {
         this.startProbes(nowMs);
         return;
       }
+      outage.failedProbeCount++;
       outage.probeDelayMs = Math.min(2 * outage.probeDelayMs, MAX_PROBE_DELAY_MS);
       outage.probeDueMs = nowMs + outage.probeDelayMs;
       // A probe that was frozen with its process proves nothing, so it never opens a breaker.
       if (outage.error !== undefined) this.confirm(outage, error);
     };
-    const doubts = [...outage.doubts].slice(0, outage.error === undefined ? undefined : 1);
+    // Every other one is about the latest key, in case the fault lies only with the first.
+    const whileOpen = outage.failedProbeCount % 2 === 0 ? 1 : 0;
+    const doubts = [...outage.doubts].slice(0, outage.error === undefined ? undefined : whileOpen);
     const count = Math.max(doubts.length, 1);
     this.probeCount += count;
     outage.probeCount += count;

@@ -91,7 +91,7 @@ export class RoundTrip implements Watched {
   private failWith(error: StoreError): void {
     if (this.isOver) {
       this.listener.onLate(error);
-    } else if (error.kind === 'transient') {
+    } else if (error.kind === 'transient' && this.isAwaited) {
       this.transientError = error;
       this.isRetryDue = true;
     } else {

@@ -1,8 +1,8 @@
 import { EMPTY_JOURNAL, randomId } from '../../runtime/journal.js';
-import type { Backend, Batch, Delivery, Reply, Result } from '../backend.js';
+import type { Backend, Batch, Delivery, ErrorKind, Reply, Result } from '../backend.js';
 import { monotonicMs } from '../dispatch/store-clock.js';
 import type { ScriptRunner } from './clients.js';
-import { CROSS_SLOT, kindOf } from './errors.js';
+import { CROSS_SLOT } from './errors.js';
 
 const FORMAT = 'T1';
 const WHOLE_SERVER = '';
@@ -19,7 +19,6 @@ interface Lane {
 export class RedisBackend implements Backend {
   readonly label = 'Redis';
   readonly maxKeysPerBatch = 64;
-  readonly kindOf = kindOf;
   private readonly prefix: string;
   private readonly idleLanes = new Map<string, Lane[]>();
 
@@ -43,6 +42,10 @@ export class RedisBackend implements Backend {
 
   domainOf(digest: string): string {
     return this.groupOf(digest);
+  }
+
+  kindOf(error: Error): ErrorKind | undefined {
+    return this.runner.kindOf(error);
   }
 
   describe(digest: string): string {

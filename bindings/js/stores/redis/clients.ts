@@ -1,10 +1,20 @@
-import { LEGACY_MODE } from './errors.js';
+import type { ErrorKind } from '../backend.js';
+import { kindByWords, LEGACY_MODE, MOVED } from './errors.js';
 import { SCRIPT } from './script.js';
 
 /** An ioredis `Redis` or `Cluster`, a node-redis client or cluster, or an Upstash `Redis`. */
 export interface RedisClient {
   eval(...parameters: never[]): unknown;
 }
+
+interface ClusterClient {
+  isCluster?: unknown;
+  getSlotMaster?: unknown;
+  refreshSlotsCache?(): void;
+}
+
+const isClusterClient = ({ isCluster, getSlotMaster }: ClusterClient) =>
+  isCluster === true || typeof getSlotMaster === 'function';
 
 type Command = (...parameters: unknown[]) => Promise<unknown> | undefined;
 type Send = (
@@ -37,10 +47,18 @@ export class ScriptRunner {
   private readonly send: Send;
   private sha: string | undefined;
 
-  constructor(client: RedisClient) {
-    const { isCluster, getSlotMaster } = client as { isCluster?: unknown; getSlotMaster?: unknown };
-    this.isCluster = isCluster === true || typeof getSlotMaster === 'function';
+  constructor(private readonly client: RedisClient & ClusterClient) {
+    this.isCluster = isClusterClient(client);
     this.send = senderOf(client);
+  }
+
+  kindOf({ message }: Error): ErrorKind | undefined {
+    if (!MOVED.test(message)) return kindByWords(message);
+    // It is connected to a single node of a cluster.
+    if (!isClusterClient(this.client)) return 'misuse';
+    // ioredis does not follow a slot that has moved if its pipeline has commands for several.
+    this.client.refreshSlotsCache?.();
+    return 'transient';
   }
 
   /** The reply may be a Buffer, as a node-redis client can be set to give those. */

@@ -6,19 +6,20 @@ export const LEGACY_MODE =
 /** From the server, or from ioredis's automatic pipelining. */
 export const CROSS_SLOT = /CROSSSLOT|belong to the same slot/;
 
+export const MOVED = /^MOVED /;
+
 /** In the words of Redis, ioredis and node-redis. The first match counts. */
 const KINDS: readonly (readonly [ErrorKind, RegExp])[] = [
-  // A cluster client follows MOVED by itself, so this one is connected to a single node.
-  ['misuse', /^MOVED |legacy mode/],
+  ['misuse', /legacy mode/],
   [
     'setup',
     /NOAUTH|WRONGPASS|NOPERM|READONLY|^DENIED|unknown (redis )?command|can't (run|access)|not allowed from script|DB index|The client is closed/i,
   ],
   [
     'transient',
-    /Stream isn't writeable|isn't ready|client is offline|Socket closed|ECONNRESET|EPIPE|TRYAGAIN|^LOADING|Command timed out/,
+    /Stream isn't writeable|isn't ready|client is offline|Socket closed|ECONNRESET|EPIPE|TRYAGAIN|^ASK |^LOADING|Command timed out/,
   ],
 ];
 
-export const kindOf = ({ message }: Error): ErrorKind | undefined =>
+export const kindByWords = (message: string): ErrorKind | undefined =>
   KINDS.find(([, words]) => words.test(message))?.[0];

@@ -74,7 +74,7 @@ for index = 2, last do
   local key, value, entry = KEYS[index], values[index], entries[index] or usual
   local lifetime = lifetimes[index] or horizon
   local expiry, start = match(value or 'T10:', '^T1(%d+):()')
-  if not expiry then
+  if not expiry or (value and value:byte(-1) ~= ${';'.charCodeAt(0)}) then
     values[index] = '!'
   elseif value and #value > ${MAX_JOURNAL_BYTES} and not rewritten[index] then
     values[index] = 'F' .. value
