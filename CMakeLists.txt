@@ -25,6 +25,9 @@ if(EMSCRIPTEN)
   # Engines unroll loops themselves, and doing it twice only delays their optimised code.
   add_compile_options(-flto -fno-unroll-loops -msimd128 -fno-exceptions -fno-rtti -Wno-version-check)
   add_compile_definitions(EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
+  # Code that no decision waits for is compiled for size, as a Worker's upload has a limit.
+  set_source_files_properties(src/limiter/snapshot.cpp
+    src/limiter/steady_clock.cpp src/limiter/call_codec.cpp PROPERTIES COMPILE_OPTIONS -Oz)
   # With SIMD, xxHash includes Emscripten's C++ headers inside an extern "C" block.
   set_source_files_properties(src/keyspace/commands/strings.cpp PROPERTIES COMPILE_OPTIONS -mno-simd128)
 else()

@@ -42,14 +42,14 @@ function stringRow(
     isPortable: peer === 'lru-cache' && !isLarge,
     async measure(contender) {
       const strings = await stringsOf(contender, keys);
-      const pairOf = (id: number) => [
-        fresh(`rate-limit:${KEY_KINDS.IPv4(id)}`),
-        fresh(`${id}`.padEnd(valueBytes, 'x')),
-      ];
+      const keyOf = (id: number) => fresh(`rate-limit:${KEY_KINDS.IPv4(id)}`);
+      const pairOf = (id: number) => [keyOf(id), fresh(`${id}`.padEnd(valueBytes, 'x'))];
       await timeCalls(keys, pairOf, ([key, value]) => strings.setex(key, 600, value));
       const random = randomSource();
       const call = strings[command];
-      const next = () => pairOf(Math.floor(random() * keys));
+      // Values that `get` has no use for would only burden the collector.
+      const inputOf = command === 'get' ? (id: number) => [keyOf(id)] : pairOf;
+      const next = () => inputOf(Math.floor(random() * keys));
       return timeCalls(isLarge ? 50_000 : 600_000, next, ([key, value]) => call(key, 600, value));
     },
   };

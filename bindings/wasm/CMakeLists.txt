@@ -20,7 +20,7 @@ function(add_wasm_module name)
     --extern-post-js=${CMAKE_CURRENT_SOURCE_DIR}/glue-tail.txt)
 endfunction()
 
-add_wasm_module(limiter SOURCES limiter.cpp journal.cpp known_keys.cpp net.cpp LIBRARIES limiter net)
+add_wasm_module(limiter SOURCES limiter.cpp shortcut.cpp journal.cpp known_keys.cpp net.cpp LIBRARIES limiter net)
 add_wasm_module(keyspace SOURCES keyspace.cpp LIBRARIES keyspace)
 target_link_options(keyspace_module PRIVATE -sPRINTF_LONG_DOUBLE)
 

@@ -60,7 +60,7 @@ static_assert(kVerdictsAt + (limiter::kMaxRules * static_cast<std::size_t>(Verdi
               kNumberCount);
 
 // In a result: a live key has been evicted, for the first time.
-inline constexpr int kEvictionFlag = 16;
+inline constexpr int kEvictionFlag = limiter::kMaxRules;
 
 // What the address lists say of a client.
 enum class Standing : std::uint8_t { kUnknown, kOrdinary, kExempt, kDenied };

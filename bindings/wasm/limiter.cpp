@@ -48,38 +48,6 @@ int is_always_refused() {
 
 double horizon_ms() { return static_cast<double>(limiter::horizon_ms(read_step(0))); }
 
-// A limiter's only rule, converted once.
-struct Shortcut {
-  MemoryStore* store;
-  RuleTable* table;
-  limiter::Step step;
-};
-
-Handle create_shortcut(Handle store) {
-  return create<Shortcut>(&store_at(store), tables_of<RuleTable>(0), read_step(0));
-}
-
-// Gives the reason as its result, and the figures where `apply` puts those of its first step.
-template <Algorithm kAlgorithm>
-int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, double limit,
-            double capacity) {
-  const Shortcut& only = *object_at<Shortcut>(handle);
-  const limiter::Target target{only.table, only.store->fingerprint(text_between(0, key_bytes))};
-  limiter::Step step = only.step;
-  step.cost = whole(cost);
-  step.limit = whole(limit);
-  step.capacity = whole(capacity);
-  limiter::Verdict verdict;
-  const Fault fault = only.store->consume<kAlgorithm>(whole(now_ms), step, target, verdict);
-  write_figures(verdict_fields(0), verdict);
-  return result_of(*only.store, fault, static_cast<int>(verdict.reason));
-}
-
-Handle consume_function(int algorithm) {
-  return limiter::with_algorithm(static_cast<Algorithm>(algorithm),
-                                 [](auto rule) { return handle_of(consume<rule.kAlgorithm>); });
-}
-
 std::size_t sweep_and_measure(Handle store) {
   store_at(store).sweep_all(clock_ms());
   return store_at(store).budget().used_bytes();
@@ -109,9 +77,6 @@ EMSCRIPTEN_BINDINGS(limiter) {
   emscripten::function("setMaxBytes", set_max_bytes);
   emscripten::function("shapeId", shape_id);
   emscripten::function("tableFor", table_for);
-  emscripten::function("createShortcut", create_shortcut);
-  emscripten::function("destroyShortcut", destroy<Shortcut>);
-  emscripten::function("consumeFunction", consume_function);
   emscripten::function("apply", apply);
   emscripten::function("isAlwaysRefused", is_always_refused);
   emscripten::function("horizonMs", horizon_ms);

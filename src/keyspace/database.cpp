@@ -6,6 +6,12 @@
 
 namespace tidegate::keyspace {
 
+namespace {
+
+constexpr std::uint32_t kLruSampleKeys = 16;
+
+}  // namespace
+
 Database::Database(HashKey hash_key, std::size_t max_bytes, Eviction eviction)
     : hash_key_(hash_key), budget_(max_bytes), table_(budget_), eviction_(eviction) {}
 
@@ -129,20 +135,24 @@ bool Database::evict() {
   return evict_from(table_.page_at(one).count >= table_.page_at(other).count ? one : other);
 }
 
-// Evicts the best victim of the first page that has one: a sample of a hundred keys or so.
+// Evicts the best victim among some keys of the first page that has one.
 bool Database::evict_from(std::uint64_t position) {
   if (eviction_ == Eviction::kNone) return false;
   const bool by_expiry = eviction_ == Eviction::kSoonestExpiry;
   for (std::size_t pages_left = table_.page_count(); pages_left != 0; --pages_left) {
     auto& page = table_.page_at(position);
+    const std::uint32_t first = page.home(position);
     position = table_.next_position(position);
     if (by_expiry && page.earliest_expiry_ms == kNever) continue;
     EntrySlot* victim = nullptr;
     std::int64_t best = 0;
-    for (EntrySlot& slot : page.slots) {
+    std::uint32_t wanted = by_expiry ? page.kSlots : kLruSampleKeys;
+    for (std::uint32_t index = first; index < first + page.kSlots && wanted != 0; ++index) {
+      EntrySlot& slot = page.slots[index % page.kSlots];
       // No branch on whether the slot is empty, which would be mispredicted half the time.
       const std::uint32_t age = (tick_ - slot.used_tick) & (slot.hash != 0 ? ~0U : 0U);
       const std::int64_t merit = by_expiry && age != 0 ? kNever - slot.expiry_ms() : age;
+      wanted -= age != 0 ? 1 : 0;
       if (merit <= best) continue;
       best = merit;
       victim = &slot;

@@ -10,8 +10,8 @@ constexpr std::uint64_t kFallbackShapeBit = kMaxShapeId + 1;
 constexpr std::uint64_t kRefusalsShape = kFallbackShapeBit << 1;
 
 // Static, as clearing them would take longer than a decision.
-std::array<State, kMaxRules> states;
-std::array<State, kMaxRules> fallback_states;
+constinit std::array<State, kMaxRules> states{};
+constinit std::array<State, kMaxRules> fallback_states{};
 
 }  // namespace
 

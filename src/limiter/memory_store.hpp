@@ -64,16 +64,20 @@ class MemoryStore {
     if (slot != nullptr && !slot->is_spilled() && slot->expiry_ms() > operation.now_ms) {
       State state;
       target.table->load_packed(*slot, state);
-      transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+      inlined_transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
       if (!verdict.changed_state) return note_refusal(operation, slot, verdict);
       return target.table->overwrite_packed(*slot, state) ? Fault::kNone
                                                           : write_copy(target, state);
     }
-    State state;
-    const bool is_summary = load(operation, step, target, slot, state);
-    transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
-    if (store_in_place(operation, target, slot, is_summary, state, verdict)) return Fault::kNone;
-    return write(Target(target), state) ? Fault::kNone : Fault::kOutOfMemory;
+    return decide(operation, step, target, slot, verdict);
+  }
+
+  // The same for any operation on one rule without a calendar.
+  [[nodiscard, gnu::always_inline]] Fault apply_one(Action action, Millis clock_ms,
+                                                    const Step& step, const Target& target,
+                                                    Verdict& verdict) {
+    const Operation operation = begin(action, clock_ms);
+    return decide(operation, step, target, target.table->find(target.fingerprint), verdict);
   }
 
   // Starts an operation for a caller that loads and writes states itself. The steps and targets,
@@ -115,6 +119,15 @@ class MemoryStore {
 
  private:
   enum class Notice : std::uint8_t { kNone, kDue, kGiven };
+
+  [[gnu::always_inline]] Fault decide(const Operation& operation, const Step& step,
+                                      const Target& target, StateSlot* slot, Verdict& verdict) {
+    State state;
+    const bool is_summary = load(operation, step, target, slot, state);
+    inlined_transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+    if (store_in_place(operation, target, slot, is_summary, state, verdict)) return Fault::kNone;
+    return write(Target(target), state) ? Fault::kNone : Fault::kOutOfMemory;
+  }
 
   // Returns whether it has loaded only a summary.
   [[gnu::always_inline]] static bool load(const Operation& operation, const Step& step,

@@ -7,9 +7,6 @@
 namespace tidegate::limiter {
 namespace {
 
-// A field of more bits might not lie within 8 bytes, unless it starts at a whole byte.
-constexpr int kMaxUnalignedBits = 57;
-
 int bits_of(std::int64_t value) { return std::bit_width(static_cast<std::uint64_t>(value)); }
 
 }  // namespace
@@ -25,10 +22,10 @@ StateBlock StateBlock::shaped_for(const State& state, Millis now_ms, std::size_t
     // The time that is left is about a window, which also covers the segments to come.
     end_bits =
         std::max(end_bits, bits_of(segment.ends_ms - std::min(now_ms, state.storage[0].ends_ms)));
-    // One bit to spare, so that a count that grows does not need a new block at once.
-    if (segment.count != 1) count_bits = std::max(count_bits, bits_of(segment.count) + 1);
+    // Three bits to spare, so that a count that grows does not need a new block at once.
+    if (segment.count != 1) count_bits = std::max(count_bits, bits_of(segment.count) + 3);
   }
-  if (count_bits > kMaxUnalignedBits) {
+  if (count_bits > SegmentRing::kMaxUnalignedBits) {
     end_bits = (end_bits + 7) & ~7;
     count_bits = 64;
   }
@@ -44,29 +41,22 @@ StateBlock StateBlock::shaped_for(const State& state, Millis now_ms, std::size_t
   return block;
 }
 
-void StateBlock::load(State& state, std::size_t capacity) const {
-  load_head(state.head);
-  state.head.segment_count = count_;
-  if (count_ == 0) return;
-  for (std::size_t index = 0; index + 1 < count_; ++index) {
-    state.storage[index] = older_segment(place_of(index, capacity));
-  }
-  state.newest() = {.ends_ms = newest_end_ms_, .count = count_at(place_of(count_ - 1U, capacity))};
-}
-
 bool StateBlock::store(const State& state, std::size_t capacity) {
   const auto segments = state.segments();
   if (segments.size() > capacity || !head_fits(state.head)) return false;
+  SegmentRing packed = ring(capacity);
+  if (!segments.empty() && !packed.holds_span(segments.back().ends_ms - segments[0].ends_ms)) {
+    return false;
+  }
   Units total = 0;
   for (const Segment& segment : segments) {
-    if (!count_fits(segment.count) || (segment.ends_ms - segments[0].ends_ms) >> end_bits_ != 0) {
-      return false;
-    }
+    if (!packed.holds_count(segment.count)) return false;
     total += segment.count;
   }
-  for (std::size_t place = 0; place < segments.size(); ++place) {
-    if (place + 1 < segments.size()) set_end_at(place, segments[place].ends_ms);
-    set_count_at(place, segments[place].count);
+  packed.first = 0;
+  for (std::size_t index = 0; index < segments.size(); ++index) {
+    if (index + 1 < segments.size()) packed.set_end(index, segments[index].ends_ms);
+    packed.set_count(index, segments[index].count);
   }
   newest_end_ms_ = segments.empty() ? 0 : segments.back().ends_ms;
   total_ = static_cast<std::uint32_t>(std::min(total, kUnknownTotal));

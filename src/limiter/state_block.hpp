@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "limiter/state.hpp"
+#include "limiter/segment_ring.hpp"
 
 namespace tidegate::limiter {
 
@@ -14,8 +14,7 @@ namespace tidegate::limiter {
 //   | header, 16 B | block, 8 B | rate, 8 B | holds, 6 B | ring of segments |
 //                    each of these three only if needed
 //
-// A segment is the low bits of its end, which the newest end in the header completes, and its
-// count. While all counts are 1 they take no bits. The ring's capacity is kept in the slot.
+// The ring's capacity is kept in the slot.
 //
 // Most operations need only the oldest segment, the newest, and the sum of the rest. They work on
 // that summary, as a state of three segments, and so take the same time however many there are.
@@ -35,7 +34,18 @@ class StateBlock {
                       : newest_end_ms_;
   }
 
-  void load(State& state, std::size_t capacity) const;
+  void load(State& state, std::size_t capacity) const {
+    load_head(state.head);
+    state.head.segment_count = count_;
+    if (count_ == 0) return;
+    const SegmentRing segments = ring(capacity);
+    const std::size_t last = count_ - 1U;
+    for (std::size_t index = 0; index < last; ++index) {
+      state.storage[index] = segments.at(index, newest_end_ms_);
+    }
+    state.storage[last] = {.ends_ms = newest_end_ms_, .count = segments.count_at(last)};
+  }
+
   // False, with nothing changed, if the state needs another shape.
   [[nodiscard]] bool store(const State& state, std::size_t capacity);
   // For a state of one segment.
@@ -46,18 +56,20 @@ class StateBlock {
                                                       Action action, const Step& step,
                                                       Millis now_ms) {
     if (count_ <= kSummarySegments || total_ == kUnknownTotal) return false;
-    Segment oldest = older_segment(first_);
-    for (; oldest.ends_ms <= now_ms; oldest = older_segment(first_)) {
+    SegmentRing segments = ring(capacity);
+    Segment oldest = segments.at(0, newest_end_ms_);
+    for (; oldest.ends_ms <= now_ms; oldest = segments.at(0, newest_end_ms_)) {
       total_ -= static_cast<std::uint32_t>(oldest.count);
-      first_ = place_of(1, capacity) & kSixBits;
+      segments.first = segments.place_of(1);
+      first_ = segments.first & kSixBits;
       if (--count_ == kSummarySegments) return false;
     }
-    const Millis middle_ms = end_at(place_of(count_ - 2U, capacity));
+    const Millis middle_ms = segments.end_at(count_ - 2U, newest_end_ms_);
     const bool needs_middle = is_request(action)
                                   ? step.cost + total_ - oldest.count > step.capacity
                                   : !closes_hold(action) || step.ticket.mark_ms <= middle_ms;
     if (needs_middle) return false;
-    const Units newest = count_at(place_of(count_ - 1U, capacity));
+    const Units newest = segments.count_at(count_ - 1U);
     load_head(state.head);
     state.head.segment_count = kSummarySegments;
     state.storage[0] = oldest;
@@ -74,12 +86,16 @@ class StateBlock {
     const Segment newest = added != 0 ? summary.storage[3] : changed;
     const Units total = summary.storage[0].count + summary.storage[1].count + changed.count +
                         (added != 0 ? newest.count : 0);
-    const bool fits = count_fits(changed.count) && count_fits(newest.count) &&
-                      (newest.ends_ms - summary.storage[0].ends_ms) >> end_bits_ == 0;
+    const SegmentRing segments = ring(capacity);
+    const bool fits = segments.holds_count(changed.count) && segments.holds_count(newest.count) &&
+                      segments.holds_span(newest.ends_ms - summary.storage[0].ends_ms);
     if (!fits || total >= kUnknownTotal) return false;
-    if (added != 0) set_end_at(place_of(count_ - 1U, capacity), changed.ends_ms);
-    set_count_at(place_of(count_ - 1U, capacity), changed.count);
-    if (added != 0) set_count_at(place_of(count_++, capacity), newest.count);
+    const std::size_t last = count_ - 1U;
+    segments.set_count(last, changed.count);
+    if (added != 0) {
+      segments.set_end(last, changed.ends_ms);
+      segments.set_count(count_++, newest.count);
+    }
     newest_end_ms_ = newest.ends_ms;
     total_ = static_cast<std::uint32_t>(total);
     store_head(summary.head);
@@ -106,9 +122,6 @@ class StateBlock {
     return (has_block_ || head.blocked_until_ms == 0) && (has_rate_ || head.bucket_limit == 0) &&
            (has_holds_ || head.open_holds == 0);
   }
-  [[nodiscard]] bool count_fits(Units count) const {
-    return count_bits_ == 0 ? count == 1 : static_cast<std::uint64_t>(count) <= mask(count_bits_);
-  }
 
   template <class Head, class Visit>
   [[gnu::always_inline]] void visit_head(Head& head, Visit visit) const {
@@ -134,51 +147,12 @@ class StateBlock {
     });
   }
 
-  [[nodiscard]] std::size_t place_of(std::size_t index, std::size_t capacity) const {
-    const std::size_t place = first_ + index;
-    return place >= capacity ? place - capacity : place;
-  }
-
-  static std::uint64_t mask(std::size_t bits) { return ~std::uint64_t{0} >> (64 - bits); }
-
-  // A field is reached through the 8 bytes that end with it, which lie inside the block.
-  struct Field {
-    std::ptrdiff_t byte;
-    std::size_t shift;
-  };
-  [[nodiscard]] Field field_at(std::size_t bit, std::size_t bits) const {
-    const std::size_t end_byte = (bit + bits + 7) / 8;
-    return {.byte = static_cast<std::ptrdiff_t>(head_bytes() + end_byte) - 8,
-            .shift = 64 - ((8 * end_byte) - bit)};
-  }
-  [[nodiscard]] std::uint64_t read(std::size_t bit, std::size_t bits) const {
-    const auto [byte, shift] = field_at(bit, bits);
-    return (load_little_endian<std::uint64_t>(head_data() + byte) >> shift) & mask(bits);
-  }
-  void write(std::size_t bit, std::size_t bits, std::uint64_t value) {
-    const auto [byte, shift] = field_at(bit, bits);
-    auto word = load_little_endian<std::uint64_t>(head_data() + byte);
-    word ^= (word ^ (value << shift)) & (mask(bits) << shift);
-    std::memcpy(head_data() + byte, &word, sizeof word);
-  }
-
-  // Not for the newest segment.
-  [[nodiscard]] Millis end_at(std::size_t place) const {
-    const std::uint64_t low_bits = read(place * stride_bits(), end_bits_);
-    return newest_end_ms_ - static_cast<Millis>((newest_end_ms_ - low_bits) & mask(end_bits_));
-  }
-  [[nodiscard]] Units count_at(std::size_t place) const {
-    if (count_bits_ == 0) return 1;
-    return static_cast<Units>(read((place * stride_bits()) + end_bits_, count_bits_));
-  }
-  [[nodiscard]] Segment older_segment(std::size_t place) const {
-    return {.ends_ms = end_at(place), .count = count_at(place)};
-  }
-  void set_end_at(std::size_t place, Millis ends_ms) {
-    write(place * stride_bits(), end_bits_, ends_ms);
-  }
-  void set_count_at(std::size_t place, Units count) {
-    if (count_bits_ != 0) write((place * stride_bits()) + end_bits_, count_bits_, count);
+  [[nodiscard, gnu::always_inline]] SegmentRing ring(std::size_t capacity) const {
+    return {.bytes = const_cast<char*>(head_data()) + head_bytes(),
+            .capacity = capacity,
+            .first = first_,
+            .end_bits = end_bits_,
+            .count_bits = count_bits_};
   }
 
   Millis newest_end_ms_ = 0;

@@ -134,9 +134,10 @@ inline bool amend(const Operation& operation, const Step& step, State& state) {
 
 // Applies one operation to the states of its rules, charging all of them or none. It is inlined so
 // that a caller with one rule of a known kind gets straight-line code.
-[[gnu::always_inline]] inline void transition(const Operation& operation,
-                                              std::span<const Step> steps, std::span<State> states,
-                                              std::span<Verdict> verdicts) {
+[[gnu::always_inline]] inline void inlined_transition(const Operation& operation,
+                                                      std::span<const Step> steps,
+                                                      std::span<State> states,
+                                                      std::span<Verdict> verdicts) {
   bool admits = may_charge(operation.action);
   for (std::size_t index = 0; index < steps.size(); ++index) {
     states[index].age(operation.now_ms);
@@ -156,6 +157,12 @@ inline bool amend(const Operation& operation, const Step& step, State& state) {
     assert(states[index].is_well_formed());
     assert(verdicts[index].remaining >= 0 && verdicts[index].retry_after_ms >= 0);
   }
+}
+
+// The one copy that all other callers share, which keeps the Wasm small.
+[[gnu::noinline]] inline void transition(const Operation& operation, std::span<const Step> steps,
+                                         std::span<State> states, std::span<Verdict> verdicts) {
+  inlined_transition(operation, steps, states, verdicts);
 }
 
 enum class Severity : std::uint8_t { kDryRunPass, kPass, kDryRunRefusal, kRefusal };

@@ -71,6 +71,9 @@ const textEnd = (wasm: KeyspaceWasm) => textStart(wasm) + (wasm.numbers[2] | 0);
 /** With more fields than this, V8 fills an object quicker if it is a hash table from the start. */
 const MAX_SHAPED_FIELDS = 64;
 
+/** Hashes tend to have the same fields, and a new string would have to be interned each time. */
+const recentNames: string[] = [];
+
 class ArrayReader {
   private offset = 0;
   private readonly words: Int32Array;
@@ -103,7 +106,7 @@ class ArrayReader {
     let isBare = fieldCount > MAX_SHAPED_FIELDS;
     const object: Record<string, unknown> = isBare ? Object.create(null) : {};
     for (let field = 0; field < fieldCount; field++) {
-      const name = this.next(false) as string;
+      const name = field < MAX_SHAPED_FIELDS ? this.nextName(field) : (this.next(false) as string);
       if (name === '__proto__') {
         // Without a prototype, even this name is an ordinary one.
         Object.setPrototypeOf(object, null);
@@ -112,6 +115,18 @@ class ArrayReader {
       object[name] = this.next(this.isBinary);
     }
     return isBare ? Object.setPrototypeOf(object, Object.prototype) : object;
+  }
+
+  private nextName(field: number): string {
+    const recent = recentNames[field];
+    const length = this.words[this.at + Layout.ReplyTokenWords];
+    if (recent?.length !== length || !this.cuttable?.startsWith(recent, this.offset)) {
+      recentNames[field] = this.next(false) as string;
+      return recentNames[field];
+    }
+    this.at += Layout.ReplyTokenWords;
+    this.offset += length;
+    return recent;
   }
 
   private next(isBinary: boolean): unknown {

@@ -44,6 +44,11 @@ export class CallParser {
     return named.map((rule) => new Step(rule, this.keyOf(rule, keys), 0, rule.limit));
   }
 
+  /** The same as `amounts`, for a limiter of one rule. */
+  onlyAmount(option: string, value: unknown): number | undefined {
+    return value === undefined || isAmount(value) ? value : this.amounts(option, value)?.[0];
+  }
+
   /** The amounts that were given, by rule index. */
   amounts(option: string, value: unknown): (number | undefined)[] | undefined {
     if (value === undefined) return undefined;

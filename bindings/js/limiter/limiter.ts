@@ -14,6 +14,7 @@ import { parseDuration } from './duration.js';
 import { type Costs, disposedError, type Engine, openStore, STORE_OPTIONS } from './engine.js';
 import { MemoryEngine } from './memory-engine.js';
 import { parseRules, policyOf, RULE_OPTIONS, type Rule } from './rules.js';
+import type { Shortcut } from './shortcut.js';
 import { isAlwaysRefused, Step } from './step.js';
 import { Tally } from './tally.js';
 import type {
@@ -59,8 +60,10 @@ class RuleLimiter {
   private readonly onDecision: ((decision: Decision, key: Key) => void) | undefined;
   private readonly maxMemoryBytes: number;
   private readonly hasHolds: boolean;
-  /** Set when `consume` can take the engine's shortest path. */
+  private readonly mayTakeShortcut: boolean;
+  /** Set if it is the only one, and the shortcut may be taken. */
   private readonly onlyRule: Rule | undefined;
+  private shortcut: Shortcut | undefined;
   private isDisposed = false;
 
   constructor(options: LimiterOptions<string>) {
@@ -78,8 +81,8 @@ class RuleLimiter {
     this.onDecision = optional('onDecision', options.onDecision, 'function');
     this.maxMemoryBytes = settings.maxMemoryBytes;
     this.hasHolds = rules.some((rule) => rule.algorithm === Algorithm.Concurrency);
-    const isSimple = rules.length === 1 && !shared && !this.hasHolds && !rules[0].calendar;
-    this.onlyRule = isSimple ? rules[0] : undefined;
+    this.mayTakeShortcut = !shared && rules.every(({ calendar }) => calendar === undefined);
+    this.onlyRule = this.mayTakeShortcut && rules.length === 1 ? rules[0] : undefined;
     this.queue = new WaitQueue({
       scope: settings.name && `${shared ? 'store' : 'process'} ${settings.name}`,
       maxSize: wholeNumber('maxWaiting', options.maxWaiting ?? 10_000),
@@ -89,31 +92,59 @@ class RuleLimiter {
 
   consume(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
     const rule = this.onlyRule;
-    if (rule === undefined || typeof key === 'object') return this.consumeInSteps(key, options);
+    if (rule === undefined || this.hasHolds || typeof key === 'object') {
+      return this.consumeInSteps(key, options);
+    }
     if (options !== undefined) return this.consumeWith(rule, key, options);
-    return this.report(this.memory.consumeOnly(rule, keyText(key), 1, rule.limit), key);
+    return this.report(this.openShortcut().consume(keyText(key), 1, rule.limit), key);
   }
 
   private consumeWith(rule: Rule, key: Key, options: CallOptions<string>): Decision {
     checkNames(options, CALL_OPTIONS);
-    const cost = this.parser.amounts('cost', options.cost)?.[0] ?? 1;
-    const limit = this.parser.amounts('limit', options.limit)?.[0] ?? rule.limit;
-    return this.report(this.memory.consumeOnly(rule, keyText(key), cost, limit), key);
+    const cost = this.parser.onlyAmount('cost', options.cost) ?? 1;
+    const limit = this.parser.onlyAmount('limit', options.limit) ?? rule.limit;
+    return this.report(this.openShortcut().consume(keyText(key), cost, limit), key);
   }
 
   private consumeInSteps(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
     if (this.hasHolds) {
       throw new TypeError('consume cannot release a concurrency hold: use reserve, then settle');
     }
+    if (this.mayTakeShortcut && options === undefined && typeof key !== 'object') {
+      return this.report(this.openShortcut().consumeAll(keyText(key)), key);
+    }
     const steps = this.stepsOf(key, options, CALL_OPTIONS);
     return this.engine.request(Action.Consume, steps, (decision) => this.report(decision, key));
   }
 
   reserve(key: Key, options?: CallOptions<string>): MaybePromise<Reservation> {
+    const rule = this.onlyRule;
+    if (rule !== undefined && typeof key !== 'object') return this.reserveOnly(rule, key, options);
     const steps = this.stepsOf(key, options, CALL_OPTIONS);
     return this.engine.request(Action.Reserve, steps, (decision, verdicts) =>
       this.report(this.holdOf(decision, verdicts), key),
     );
+  }
+
+  private reserveOnly(rule: Rule, key: Key, options?: CallOptions<string>): Reservation {
+    if (options !== undefined) checkNames(options, CALL_OPTIONS);
+    const reserved = this.parser.onlyAmount('cost', options?.cost) ?? 1;
+    const limit = this.parser.onlyAmount('limit', options?.limit) ?? rule.limit;
+    const text = keyText(key);
+    const shortcut = this.openShortcut();
+    const reservation = shortcut.reserve(text, reserved, limit) as Reservation;
+    const { markMs, generation } = shortcut;
+    let isOpen = reservation.reason === 'ok';
+    const settle = (given: unknown) => {
+      const cost = this.parser.onlyAmount('cost', given) ?? reserved;
+      if (!isOpen || this.isDisposed) return;
+      shortcut.settle(text, cost, limit, reserved, markMs, generation);
+      isOpen = false;
+      if (!this.queue.isQuiet) this.queue.wake([new Step(rule, text, cost, limit)]);
+    };
+    reservation.settle = settle;
+    reservation.cancel = () => settle(0);
+    return this.report(reservation, key);
   }
 
   peek(key: Key, options?: CallOptions<string>): MaybePromise<Decision> {
@@ -173,12 +204,18 @@ class RuleLimiter {
 
   dispose(): void {
     this.isDisposed = true;
+    this.shortcut = undefined;
     this.engine.dispose();
     this.queue.wakeAll(disposedError());
   }
 
   [Symbol.dispose](): void {
     this.dispose();
+  }
+
+  private openShortcut(): Shortcut {
+    this.shortcut ??= this.memory.openShortcut();
+    return this.shortcut;
   }
 
   private inProcess(method: string): MemoryEngine {

@@ -1,16 +1,9 @@
-import { Action, HeadField, Layout, VerdictField } from '../runtime/constants.js';
+import { Action, HeadField, Layout } from '../runtime/constants.js';
 import { allocated, checked } from '../runtime/faults.js';
 import { type Lease, lease } from '../runtime/lifetime.js';
-import {
-  type ConsumeFunction,
-  type LimiterWasm,
-  limiterWasm,
-  shapeId,
-  writeKey,
-} from '../runtime/limiter-core.js';
+import { type LimiterWasm, limiterWasm, shapeId } from '../runtime/limiter-core.js';
 import { type InstanceSettings, readClock } from '../runtime/options.js';
-import { wholeAt } from '../runtime/wasm.js';
-import { decide, decisionOf } from './decision.js';
+import { decide } from './decision.js';
 import {
   type Conclude,
   type Costs,
@@ -21,8 +14,8 @@ import {
   tooManyRulesError,
 } from './engine.js';
 import type { Rule } from './rules.js';
-import { Step, writeStep, writeSteps } from './step.js';
-import type { Decision } from './types.js';
+import { Shortcut } from './shortcut.js';
+import { type Step, writeSteps } from './step.js';
 import { readVerdicts, settlementsOf, type Verdict } from './verdict.js';
 
 function leaseStore(owner: object, { name, maxMemoryBytes }: InstanceSettings): Lease {
@@ -39,9 +32,8 @@ export class MemoryEngine implements Engine {
   private wasm!: LimiterWasm;
   private store = 0;
   private tables: number[] = [];
-  private shortcut = 0;
-  private consume!: ConsumeFunction;
-  private readonly leases: Lease[] = [];
+  private shortcut: Shortcut | undefined;
+  private held: Lease | undefined;
   private isDisposed = false;
   private readonly clock: (() => number) | undefined;
 
@@ -52,37 +44,10 @@ export class MemoryEngine implements Engine {
     this.clock = settings.clock;
   }
 
-  /** The hot path, for a limiter of one rule. It allocates nothing but the decision. */
-  consumeOnly(rule: Rule, key: string, cost: number, limit: number): Decision {
-    const nowMs = readClock(this.clock);
-    const shortcut = this.shortcut || this.prepareShortcut(rule);
-    const { wasm, consume } = this;
-    const keyBytes = writeKey(wasm, key, 0);
-    const result = consume(shortcut, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
-    checked(wasm.refresh(result));
-    const { numbers } = wasm;
-    const decision = decisionOf(
-      rule,
-      limit,
-      result & ~Layout.EvictionFlag,
-      wholeAt(numbers, Layout.VerdictsAt + VerdictField.Remaining),
-      wholeAt(numbers, Layout.VerdictsAt + VerdictField.RetryAfterMs),
-      wholeAt(numbers, Layout.VerdictsAt + VerdictField.ResetMs),
-    );
-    if (result >= Layout.EvictionFlag) logEviction(this.settings);
-    return decision;
-  }
-
-  private prepareShortcut(rule: Rule): number {
+  openShortcut(): Shortcut {
     if (this.store === 0) this.open();
-    const { wasm, store } = this;
-    writeStep(wasm.numbers, 0, new Step(rule, '', 1, rule.limit), this.tables[0], 0);
-    const create = () => allocated(wasm.refresh(wasm.exports.createShortcut(store)));
-    const held = lease(this, undefined, create, wasm.exports.destroyShortcut);
-    this.leases.push(held);
-    this.consume = wasm.functionAt(wasm.exports.consumeFunction(rule.algorithm));
-    this.shortcut = held.address;
-    return held.address;
+    this.shortcut ??= new Shortcut(this.rules, this.settings, this.store, this.tables);
+    return this.shortcut;
   }
 
   request<Result>(action: Action, steps: readonly Step[], conclude: Conclude<Result>): Result {
@@ -133,9 +98,10 @@ export class MemoryEngine implements Engine {
   }
 
   dispose(): void {
-    for (const held of this.leases.splice(0)) held.release();
+    if (this.isDisposed) return;
+    this.shortcut?.dispose();
+    this.held?.release();
     this.store = 0;
-    this.shortcut = 0;
     this.isDisposed = true;
   }
 
@@ -151,8 +117,8 @@ export class MemoryEngine implements Engine {
     if (this.isDisposed) throw disposedError();
     const wasm = limiterWasm();
     this.wasm = wasm;
-    this.leases[0] ??= leaseStore(this, this.settings);
-    const store = this.leases[0].address;
+    this.held ??= leaseStore(this, this.settings);
+    const store = this.held.address;
     this.tables = this.rules.map((rule) => {
       const table = wasm.refresh(
         wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm, rule.windowMs),

@@ -3,16 +3,18 @@ import { Layout } from './constants.js';
 import { processWide } from './shared.js';
 import { MAX_BYTES_PER_CHAR, Wasm } from './wasm.js';
 
-/** See bindings/wasm/limiter.cpp, journal.cpp, known_keys.cpp and net.cpp. */
+/** See bindings/wasm/limiter.cpp, shortcut.cpp, journal.cpp, known_keys.cpp and net.cpp. */
 interface LimiterExports {
   createStore(maxBytes: number): number;
   destroyStore(store: number): void;
   setMaxBytes(store: number, maxBytes: number): void;
   shapeId(textBytes: number): number;
   tableFor(store: number, shapeId: number, algorithm: number, windowMs: number): number;
-  createShortcut(store: number): number;
+  createShortcut(store: number, ruleCount: number): number;
   destroyShortcut(shortcut: number): void;
   consumeFunction(algorithm: number): number;
+  holdFunction(): number;
+  consumeAllFunction(): number;
   apply(store: number, action: number, stepCount: number): number;
   isAlwaysRefused(): number;
   horizonMs(): number;
@@ -60,7 +62,7 @@ interface LimiterExports {
   ): number;
 }
 
-/** What `consumeFunction` points to. */
+/** These three are what the `…Function` exports point to. */
 export type ConsumeFunction = (
   shortcut: number,
   keyBytes: number,
@@ -69,6 +71,21 @@ export type ConsumeFunction = (
   limit: number,
   capacity: number,
 ) => number;
+
+export type HoldFunction = (
+  shortcut: number,
+  action: number,
+  keyBytes: number,
+  nowMs: number,
+  cost: number,
+  limit: number,
+  capacity: number,
+  reserved: number,
+  markMs: number,
+  generation: number,
+) => number;
+
+export type ConsumeAllFunction = (shortcut: number, keyBytes: number, nowMs: number) => number;
 
 export type LimiterWasm = Wasm<LimiterExports>;
 

@@ -1,0 +1,162 @@
+import { Action, Layout, VerdictField } from '../runtime/constants.js';
+import { allocated, checked } from '../runtime/faults.js';
+import { type Lease, lease } from '../runtime/lifetime.js';
+import {
+  type ConsumeAllFunction,
+  type ConsumeFunction,
+  type HoldFunction,
+  limiterWasm,
+  writeKey,
+} from '../runtime/limiter-core.js';
+import { type InstanceSettings, readClock } from '../runtime/options.js';
+import { wholeAt } from '../runtime/wasm.js';
+import { decisionOf } from './decision.js';
+import { logEviction } from './engine.js';
+import type { Rule } from './rules.js';
+import { Step, writeStep } from './step.js';
+import type { Decision } from './types.js';
+
+/** A function of its own, as the lease must not refer to its owner. */
+function leaseShortcut(owner: object, store: number, ruleCount: number): Lease {
+  const wasm = limiterWasm();
+  const create = () => allocated(wasm.refresh(wasm.exports.createShortcut(store, ruleCount)));
+  return lease(owner, undefined, create, wasm.exports.destroyShortcut);
+}
+
+/**
+ * The hot paths in process, for one key and rules without a calendar. They allocate nothing but the
+ * decision. See bindings/wasm/shortcut.cpp.
+ */
+export class Shortcut {
+  /** The ticket of the latest `reserve`. */
+  markMs = 0;
+  generation = 0;
+  private readonly wasm = limiterWasm();
+  private readonly held: Lease;
+  private readonly address: number;
+  private readonly rule: Rule;
+  private readonly clock: (() => number) | undefined;
+  private readonly runConsume: ConsumeFunction;
+  private readonly runConsumeAll: ConsumeAllFunction;
+  private readonly runHold: HoldFunction;
+
+  constructor(
+    private readonly rules: readonly Rule[],
+    private readonly settings: InstanceSettings,
+    store: number,
+    tables: readonly number[],
+  ) {
+    const { wasm } = this;
+    for (const rule of rules) {
+      writeStep(wasm.numbers, rule.index, new Step(rule, '', 1, rule.limit), tables[rule.index], 0);
+    }
+    this.held = leaseShortcut(this, store, rules.length);
+    this.address = this.held.address;
+    this.rule = rules[0];
+    this.clock = settings.clock;
+    this.runConsume = wasm.functionAt(wasm.exports.consumeFunction(this.rule.algorithm));
+    this.runConsumeAll = wasm.functionAt(wasm.exports.consumeAllFunction());
+    this.runHold = wasm.functionAt(wasm.exports.holdFunction());
+  }
+
+  /** This, `reserve` and `settle` are for a limiter of one rule. */
+  consume(key: string, cost: number, limit: number): Decision {
+    const nowMs = readClock(this.clock);
+    const { wasm, runConsume, rule } = this;
+    const keyBytes = writeKey(wasm, key, 0);
+    const result = runConsume(this.address, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
+    const decision = this.statusAt(Layout.VerdictsAt, rule, limit, this.unflagged(result));
+    if (result >= Layout.EvictionFlag) logEviction(this.settings);
+    return decision;
+  }
+
+  reserve(key: string, cost: number, limit: number): Decision {
+    const result = this.hold(Action.Reserve, key, cost, limit, 0, 0, 0);
+    const decision = this.statusAt(Layout.VerdictsAt, this.rule, limit, this.unflagged(result));
+    const markMs = this.wasm.numbers[Layout.VerdictsAt + VerdictField.MarkMs];
+    const generation = this.wasm.numbers[Layout.VerdictsAt + VerdictField.Generation] | 0;
+    if (result >= Layout.EvictionFlag) logEviction(this.settings);
+    this.markMs = markMs;
+    this.generation = generation;
+    return decision;
+  }
+
+  settle(
+    key: string,
+    cost: number,
+    limit: number,
+    reserved: number,
+    markMs: number,
+    generation: number,
+  ): void {
+    const result = this.hold(Action.Settle, key, cost, limit, reserved, markMs, generation);
+    this.unflagged(result);
+    if (result >= Layout.EvictionFlag) logEviction(this.settings);
+  }
+
+  /** Charges 1 to each of several rules. */
+  consumeAll(key: string): Decision {
+    const nowMs = readClock(this.clock);
+    const { wasm, runConsumeAll, rules } = this;
+    const result = runConsumeAll(this.address, writeKey(wasm, key, 0), nowMs);
+    const decision = this.statusOf(this.unflagged(result));
+    const statuses = new Array<Decision>(rules.length);
+    for (let index = 0; index < rules.length; index++) statuses[index] = this.statusOf(index);
+    decision.rules = statuses;
+    if (result >= Layout.EvictionFlag) logEviction(this.settings);
+    return decision;
+  }
+
+  dispose(): void {
+    this.held.release();
+  }
+
+  private hold(
+    action: Action,
+    key: string,
+    cost: number,
+    limit: number,
+    reserved: number,
+    markMs: number,
+    generation: number,
+  ): number {
+    const nowMs = readClock(this.clock);
+    const { runHold, address } = this;
+    const keyBytes = writeKey(this.wasm, key, 0);
+    const capacity = this.rule.burst ?? limit;
+    return runHold(
+      address,
+      action,
+      keyBytes,
+      nowMs,
+      cost,
+      limit,
+      capacity,
+      reserved,
+      markMs,
+      generation,
+    );
+  }
+
+  private unflagged(result: number): number {
+    return checked(this.wasm.refresh(result)) & ~Layout.EvictionFlag;
+  }
+
+  private statusOf(index: number): Decision {
+    const at = Layout.VerdictsAt + index * VerdictField.Count;
+    const rule = this.rules[index];
+    return this.statusAt(at, rule, rule.limit, this.wasm.numbers[at + VerdictField.Reason] | 0);
+  }
+
+  private statusAt(at: number, rule: Rule, limit: number, reason: number): Decision {
+    const { numbers } = this.wasm;
+    return decisionOf(
+      rule,
+      limit,
+      reason,
+      wholeAt(numbers, at + VerdictField.Remaining),
+      wholeAt(numbers, at + VerdictField.RetryAfterMs),
+      wholeAt(numbers, at + VerdictField.ResetMs),
+    );
+  }
+}
