@@ -53,8 +53,9 @@ int consume(Handle handle, std::size_t key_bytes, double now_ms, double cost, do
   const Shortcut& only = *object_at<Shortcut>(handle);
   const Target target{only.targets[0].table, only.fingerprint(key_bytes)};
   Verdict verdict;
-  const Fault fault = only.store->consume<kAlgorithm>(
-      whole(now_ms), only.only_step(cost, limit, capacity), target, verdict);
+  Step step = only.only_step(cost, limit, capacity);
+  step.algorithm = kAlgorithm;
+  const Fault fault = only.store->apply_one(Action::kConsume, whole(now_ms), step, target, verdict);
   write_figures(verdict_fields(0), verdict);
   return result_of(*only.store, fault, static_cast<int>(verdict.reason));
 }

@@ -51,33 +51,18 @@ class MemoryStore {
   [[nodiscard]] Fault apply(Action action, Millis clock_ms, std::span<const Step> steps,
                             std::span<const Target> targets, std::span<Verdict> verdicts);
 
-  // The same for one consume of a rule without a calendar, compiled for one algorithm and into its
-  // caller.
-  template <Algorithm kAlgorithm>
-  [[nodiscard, gnu::always_inline]] Fault consume(Millis clock_ms, Step step, const Target& target,
-                                                  Verdict& verdict) {
-    step.algorithm = kAlgorithm;
-    const Operation operation = begin(Action::kConsume, clock_ms);
-    StateSlot* slot = target.table->find(target.fingerprint);
-    // Each branch has a state of its own and a known number of segments, which lets the compiler
-    // keep it in registers.
-    if (slot != nullptr && !slot->is_spilled() && slot->expiry_ms() > operation.now_ms) {
-      State state;
-      target.table->load_packed(*slot, state);
-      inlined_transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
-      if (!verdict.changed_state) return note_refusal(operation, slot, verdict);
-      return target.table->overwrite_packed(*slot, state) ? Fault::kNone
-                                                          : write_copy(target, state);
-    }
-    return decide(operation, step, target, slot, verdict);
-  }
-
-  // The same for any operation on one rule without a calendar.
+  // The same for one rule without a calendar. It is compiled into its caller, and so for any
+  // action and algorithm that the caller fixes.
   [[nodiscard, gnu::always_inline]] Fault apply_one(Action action, Millis clock_ms,
                                                     const Step& step, const Target& target,
                                                     Verdict& verdict) {
     const Operation operation = begin(action, clock_ms);
-    return decide(operation, step, target, target.table->find(target.fingerprint), verdict);
+    StateSlot* slot = target.table->find(target.fingerprint);
+    State state;
+    const bool is_summary = load(operation, step, target, slot, state);
+    inlined_transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
+    if (store_in_place(operation, target, slot, is_summary, state, verdict)) return Fault::kNone;
+    return write(Target(target), state) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
   // Starts an operation for a caller that loads and writes states itself. The steps and targets,
@@ -120,15 +105,6 @@ class MemoryStore {
  private:
   enum class Notice : std::uint8_t { kNone, kDue, kGiven };
 
-  [[gnu::always_inline]] Fault decide(const Operation& operation, const Step& step,
-                                      const Target& target, StateSlot* slot, Verdict& verdict) {
-    State state;
-    const bool is_summary = load(operation, step, target, slot, state);
-    inlined_transition(operation, {&step, 1}, {&state, 1}, {&verdict, 1});
-    if (store_in_place(operation, target, slot, is_summary, state, verdict)) return Fault::kNone;
-    return write(Target(target), state) ? Fault::kNone : Fault::kOutOfMemory;
-  }
-
   // Returns whether it has loaded only a summary.
   [[gnu::always_inline]] static bool load(const Operation& operation, const Step& step,
                                           const Target& target, const StateSlot* slot,
@@ -140,19 +116,16 @@ class MemoryStore {
     return is_summary;
   }
 
-  [[gnu::always_inline]] static Fault note_refusal(const Operation& operation, StateSlot* slot,
-                                                   const Verdict& verdict) {
-    const bool is_refusal = verdict.reason == Reason::kLimited && may_charge(operation.action);
-    if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
-    return Fault::kNone;
-  }
-
   // Moves no slot. False if the state, which is then whole, is left for `write`.
   [[gnu::always_inline]] static bool store_in_place(const Operation& operation,
                                                     const Target& target, StateSlot* slot,
                                                     bool is_summary, State& state,
                                                     const Verdict& verdict) {
-    if (!verdict.changed_state) return note_refusal(operation, slot, verdict) == Fault::kNone;
+    if (!verdict.changed_state) {
+      const bool is_refusal = verdict.reason == Reason::kLimited && may_charge(operation.action);
+      if (is_refusal && slot != nullptr) slot->bits |= StateSlot::kRefused;
+      return true;
+    }
     if (slot == nullptr) return false;
     // No request can bring an expiry closer.
     const bool ends_sooner = !is_request(operation.action) && state.expiry_ms() < slot->expiry_ms();
@@ -164,15 +137,6 @@ class MemoryStore {
     }
     if (ends_sooner) target.table->slots().note_expiry(*slot);
     return true;
-  }
-
-  // Copies, so that the originals need no address and can stay in registers.
-  [[gnu::always_inline]] Fault write_copy(const Target& target, const State& state) {
-    State copy;
-    copy.head = state.head;
-    copy.storage[0] = state.storage[0];
-    if (state.head.segment_count > 1) copy.storage[1] = state.storage[1];
-    return write(Target(target), copy) ? Fault::kNone : Fault::kOutOfMemory;
   }
 
   [[nodiscard]] std::span<RuleTable* const> tables() const {

@@ -42,12 +42,8 @@ class RuleTable {
     } else if (slot->is_spilled()) {
       slot->block().load(state, slot->capacity());
     } else {
-      load_packed(*slot, state);
+      slot->load_packed(state, packed_bucket_limit_);
     }
-  }
-
-  [[gnu::always_inline]] void load_packed(const StateSlot& slot, State& state) const {
-    slot.load_packed(state, packed_bucket_limit_);
   }
 
   [[nodiscard, gnu::always_inline]] bool overwrite_packed(StateSlot& slot,

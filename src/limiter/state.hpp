@@ -16,14 +16,6 @@ struct Segment {
   Units count;
 };
 
-// A memcpy of unknown length leaves Wasm for the host, which costs more than these few words.
-inline void copy_segments(const Segment* from, Segment* to, std::size_t count) {
-  for (std::size_t index = 0; index < count; ++index) {
-    to[index] = from[index];
-    asm("");  // keeps the loop from being turned into that memcpy
-  }
-}
-
 struct StateHead {
   Millis blocked_until_ms = 0;
   Units bucket_limit = 0;  // the rate at which a token bucket is refilling
@@ -59,7 +51,7 @@ struct State {
 
   void assign(const StateHead& other_head, const Segment* other_segments) {
     head = other_head;
-    copy_segments(other_segments, storage.data(), head.segment_count);
+    std::copy_n(other_segments, head.segment_count, storage.data());
   }
 
   void assign(const State& other) { assign(other.head, other.storage.data()); }
@@ -80,7 +72,7 @@ struct State {
     assert(first + count <= head.segment_count);
     head.segment_count -= static_cast<std::uint8_t>(count);
     Segment* gap = storage.data() + first;
-    copy_segments(gap + count, gap, head.segment_count - first);
+    std::copy_n(gap + count, head.segment_count - first, gap);
   }
 
   // Moves the state to a clock that is `by_ms` ahead of its own.

@@ -59,11 +59,9 @@ TEST_CASE("Packed states give the verdicts of plain ones") {
       Verdict actual;
       transition({.action = action, .id = 1U + call, .now_ms = now_ms}, {&model_step, 1},
                  {&model, 1}, {&expected, 1});
-      const bool takes_shortcut =
-          action == Action::kConsume && algorithm == Algorithm::kSlidingWindow;
-      const Fault fault =
-          takes_shortcut ? store.consume<Algorithm::kSlidingWindow>(now_ms, step, target, actual)
-                         : store.apply(action, now_ms, {&step, 1}, {&target, 1}, {&actual, 1});
+      const Fault fault = call % 2 == 0
+                              ? store.apply_one(action, now_ms, step, target, actual)
+                              : store.apply(action, now_ms, {&step, 1}, {&target, 1}, {&actual, 1});
       REQUIRE((fault == Fault::kNone && figures(actual) == figures(expected)));
       if (actual.ticket.generation != 0)
         holds.push_back({step.cost, actual.ticket, expected.ticket});
