@@ -74,7 +74,9 @@ bool Glob::matches(std::string_view text) const {
       if (++next == element_count_) return true;
       after_star = next;
       star_text = text;
-    } else if (next == element_count_ || !accepts(elements_[next++], take(text))) {
+    } else if (next < element_count_ && accepts(elements_[next], take(text))) {
+      ++next;
+    } else {
       if (after_star == 0) return false;
       take(star_text);
       text = star_text;
