@@ -121,11 +121,14 @@ bool read_hash_key(SnapshotReader& reader, Database& database) {
 
 Fault write_snapshot(ByteSink& sink, Database& database) {
   SnapshotWriter writer(sink, SnapshotKind::kKeyspace);
-  write_header(writer.next(),
-               {.type = Type::kString,
-                .key = kHashKeyName,
-                .expiry_ms = kLongAgoMs,
-                .text = {reinterpret_cast<const char*>(&database.hash_key()), sizeof(HashKey)}});
+  // A keyspace that is over its cap must not ask for the same pages again.
+  if (database.budget().used_bytes() <= database.budget().max_bytes()) {
+    write_header(writer.next(),
+                 {.type = Type::kString,
+                  .key = kHashKeyName,
+                  .expiry_ms = kLongAgoMs,
+                  .text = {reinterpret_cast<const char*>(&database.hash_key()), sizeof(HashKey)}});
+  }
   database.scan(0, std::numeric_limits<std::size_t>::max(), [&](const Entry& entry) {
     const Collection* members = entry.collection();
     const std::size_t member_count = members == nullptr ? 0 : members->size();

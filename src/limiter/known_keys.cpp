@@ -75,8 +75,10 @@ void KnownKeys::learn(Millis clock_ms, Millis shift_ms, std::uint64_t fingerprin
 
 Target KnownKeys::refusal_of(std::uint64_t fingerprint, std::uint32_t store_id) const {
   // A step of the clock ends all refusals, as the store must get to see it.
-  const std::uint64_t step_bits = memory_.clock().offset_ms();
-  return {refusals_, std::max<std::uint64_t>(fingerprint + store_id + (step_bits << 32), 1)};
+  const std::uint64_t source = (std::uint64_t{memory_.jump_count()} << 32) | store_id;
+  // Spread over all bits, or one key's refusals on many stores would crowd into one page.
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return {refusals_, std::max<std::uint64_t>(fingerprint ^ (source * kGoldenRatio), 1)};
 }
 
 void KnownKeys::note_refusal(Millis clock_ms, std::uint64_t fingerprint, std::uint32_t store_id) {

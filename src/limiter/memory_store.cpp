@@ -50,6 +50,7 @@ void MemoryStore::advance(Millis clock_ms, std::span<const Step> steps,
                           std::span<const Target> targets) {
   const SteadyClock::Jump jump = clock_.advance(clock_ms);
   if (jump.offset_change_ms == 0) return;
+  ++jump_count_;
   for (RuleTable* table : tables()) {
     if (table->algorithm() != Algorithm::kCalendar) continue;
     std::span<const Millis> boundaries_ms;

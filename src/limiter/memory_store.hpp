@@ -83,6 +83,9 @@ class MemoryStore {
   [[nodiscard]] std::span<const Step> dated(std::span<const Step> steps) const;
   [[nodiscard]] const SteadyClock& clock() const { return clock_; }
 
+  // How often the clock has stepped back or returned.
+  [[nodiscard]] std::uint32_t jump_count() const { return jump_count_; }
+
   // Stores a state, evicting others if it must. False if there is no memory for it even so.
   [[gnu::noinline]] bool write(const Target& target, const State& state);
 
@@ -160,6 +163,7 @@ class MemoryStore {
   std::uint32_t operation_id_;  // odd, and so never 0
   SweepSchedule sweep_schedule_;
   SteadyClock clock_;
+  std::uint32_t jump_count_ = 0;
   MemoryBudget budget_;
   std::size_t max_tables_;
   std::size_t table_count_ = 0;

@@ -9,6 +9,9 @@ namespace {
 constexpr Millis kMaxOffsetMs = Millis{1} << 43;
 constexpr std::ptrdiff_t kMaxReruns = 3;
 
+// A correction is seldom exact, so a return may fall a little short.
+Millis least_return_ms(Millis step_ms) { return step_ms - (step_ms / 32); }
+
 }  // namespace
 
 SteadyClock::Jump SteadyClock::advance(Millis reading_ms) {
@@ -18,6 +21,7 @@ SteadyClock::Jump SteadyClock::advance(Millis reading_ms) {
   } else if (-gap_ms >= kLeastStepMs && offset_ms_ - gap_ms <= kMaxOffsetMs) {
     step_back(reading_ms);
   }
+  sort_steps();
   add_up_steps();
   now_ms_ = std::max(now_ms_, reading_ms + offset_ms_);
   jump.offset_change_ms += offset_ms_;
@@ -38,10 +42,13 @@ void SteadyClock::step_back(Millis reading_ms) {
     return;
   }
   if (step_count_ < steps_.size()) steps_[step_count_++] = {.size_ms = 0, .from_ms = latest_ms};
-  auto step = open_steps().rbegin();
-  step->size_ms += latest_ms - reading_ms;
-  for (; step + 1 != open_steps().rend() && step[0].size_ms > step[1].size_ms; ++step) {
-    std::swap(step[0], step[1]);
+  open_steps().back().size_ms += latest_ms - reading_ms;
+}
+
+void SteadyClock::sort_steps() {
+  for (auto step = open_steps().begin(); step != open_steps().end(); ++step) {
+    std::iter_swap(step,
+                   std::ranges::max_element(step, open_steps().end(), {}, &OpenStep::size_ms));
   }
 }
 
@@ -49,13 +56,14 @@ void SteadyClock::step_back(Millis reading_ms) {
 Millis SteadyClock::close_steps(Millis gap_ms) {
   Millis left_at_ms = 0;
   std::size_t kept = 0;
-  for (const OpenStep step : open_steps()) {
-    if (step.size_ms > gap_ms) {
-      steps_[kept++] = step;
-    } else {
-      gap_ms -= step.size_ms;
+  for (OpenStep step : open_steps()) {
+    if (gap_ms >= least_return_ms(step.size_ms)) {
+      const Millis returned_ms = std::min(gap_ms, step.size_ms);
+      gap_ms -= returned_ms;
+      step.size_ms -= returned_ms;
       left_at_ms = std::max(left_at_ms, step.from_ms);
     }
+    if (step.size_ms >= kLeastStepMs) steps_[kept++] = step;
   }
   step_count_ = kept;
   return left_at_ms;
@@ -63,10 +71,10 @@ Millis SteadyClock::close_steps(Millis gap_ms) {
 
 void SteadyClock::add_up_steps() {
   offset_ms_ = 0;
-  least_open_ms_ = kNever;
+  least_return_ms_ = kNever;
   for (const OpenStep& step : open_steps()) {
     offset_ms_ += step.size_ms;
-    least_open_ms_ = std::min(least_open_ms_, step.size_ms);
+    least_return_ms_ = std::min(least_return_ms_, least_return_ms(step.size_ms));
   }
 }
 
@@ -98,7 +106,7 @@ bool SteadyClock::load_steps(const State& state) {
   }
   add_up_steps();
   return numbers.size() == 2 * step_count_ && offset_ms_ <= std::min(kMaxOffsetMs, now_ms_) &&
-         least_open_ms_ >= kLeastStepMs;
+         least_return_ms_ >= least_return_ms(kLeastStepMs);
 }
 
 }  // namespace tidegate::limiter

@@ -11,8 +11,8 @@ namespace tidegate::limiter {
 // Turns the readings of a clock that may be set into a time that runs on and never goes back.
 //
 // When the clock is set back, the time goes on from where it was, and the step stays open. A later
-// gap between readings that is at least as long is taken for the return from it, and that much of
-// the gap does not count. So no number of steps back and returns makes time pass.
+// gap between readings that is about as long, or longer, is taken for the return from it, and that
+// much of the gap does not count. So no number of steps back and returns makes time pass.
 class SteadyClock {
  public:
   // Through a smaller step back, time just stands still.
@@ -39,7 +39,7 @@ class SteadyClock {
   // The common case of `advance`. False if it has done nothing.
   [[nodiscard, gnu::always_inline]] bool try_advance(Millis reading_ms) {
     const auto gap_ms = static_cast<std::uint64_t>(-lag_ms(reading_ms));
-    if (gap_ms >= static_cast<std::uint64_t>(least_open_ms_)) return false;
+    if (gap_ms >= static_cast<std::uint64_t>(least_return_ms_)) return false;
     now_ms_ = reading_ms + offset_ms_;
     return true;
   }
@@ -67,13 +67,14 @@ class SteadyClock {
   };
 
   [[nodiscard]] std::span<OpenStep> open_steps() { return {steps_.data(), step_count_}; }
+  void sort_steps();
   void step_back(Millis reading_ms);
   Millis close_steps(Millis gap_ms);
   void add_up_steps();
 
   Millis now_ms_ = 0;
   Millis offset_ms_ = 0;  // the sum of the open steps
-  Millis least_open_ms_ = kNever;
+  Millis least_return_ms_ = kNever;
   std::size_t step_count_ = 0;
   std::array<OpenStep, 8> steps_;  // largest first
 };

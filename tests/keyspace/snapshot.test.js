@@ -80,7 +80,9 @@ test('whatever is saved at the cap restores under the same options', () => {
 test('a full snapshot without a hash key restores whole, whichever key it gets', () => {
   const bytes = gunzipSync(Buffer.from(full.gzippedSnapshot, 'base64'));
   for (let run = 0; run < 50; run++) {
-    assert.equal(Keyspace.restore(bytes, { maxMemory: full.maxMemory }).dbsize(), full.keys);
+    const options = { maxMemory: full.maxMemory };
+    const again = Keyspace.restore(Keyspace.restore(bytes, options).snapshot(), options);
+    assert.equal(again.dbsize(), full.keys);
   }
   assert.throws(() => Keyspace.restore(bytes, { maxMemory: 65_536 }), /does not fit/);
 });

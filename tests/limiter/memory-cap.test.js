@@ -11,7 +11,7 @@ const KIB = 1024;
 const MIB = 2 ** 20;
 const MINUTE = 60_000;
 
-const quiet = (t) => t.mock.method(console, 'error', () => {}).mock;
+const quiet = (t) => t.mock.method(console, 'warn', () => {}).mock;
 
 /** Each user calls once a round. Returns how many calls passed. */
 function rounds(limiter, clock, { users, count, gapMs }) {

@@ -76,6 +76,12 @@ test('it recovers unaided from booting with Redis down, and from a restart', asy
   }
 });
 
+test('work that waits for a store does not keep the process alive', async () => {
+  const args = [join(import.meta.dirname, '../fixtures/unreachable-store.js'), await freePort()];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 90_000 });
+  assert.equal(stdout, 'true\ntrue\n');
+});
+
 test('each onStoreError policy decides as it says', async (t) => {
   const client = connectRedis(t, await freePort());
   const outcome = async (onStoreError) => {

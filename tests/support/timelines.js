@@ -169,6 +169,27 @@ export const timelines = {
     },
   ),
 
+  async 'a return that falls a little short is still a return'(make, clock) {
+    const limiter = make({ limit: 1, window: '1m' });
+    await limiter.block('k', '30m');
+    for (const shortMs of [1, 5000, 60_000]) {
+      clock.advance(-DAY / 24);
+      await limiter.consume('k');
+      clock.advance(DAY / 24 - shortMs);
+      assert.ok((await limiter.consume('k')).retryAfterMs >= 30 * 60 * SECOND - SECOND);
+    }
+  },
+
+  async 'a calendar quota follows each of several steps'(make, clock) {
+    const limiter = make({ limit: 1, calendar: 'day' });
+    clock.at(DAY / 2);
+    await limiter.consume('k');
+    for (const days of [0, -40, 0, -40]) {
+      clock.at((days + 0.5) * DAY);
+      await expect(limiter.consume('k'), { allowed: false, retryAfterMs: DAY / 2 });
+    }
+  },
+
   async 'a hold is released after the clock was set back'(make, clock) {
     const limiter = make({ algorithm: 'concurrency', limit: 1, window: '1m' });
     const hold = await limiter.reserve('k');

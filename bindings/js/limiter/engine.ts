@@ -78,7 +78,7 @@ export const tooManyRulesError = () =>
   new RangeError(`Out of memory, or more than ${Max.Shapes} different rules under one name`);
 
 export function logEviction({ name, maxMemoryBytes }: InstanceSettings): void {
-  console.error(
+  console.warn(
     `tidegate: ${name ? `limiter "${name}"` : 'a limiter'} has filled its maxMemory of ` +
       `${maxMemoryBytes} bytes, and has begun to forget the clients that have used the least. ` +
       'They may pass their limit. Raise maxMemory; stats().evictions counts them.',

@@ -11,7 +11,7 @@ import {
 import { type InstanceSettings, readClock } from '../runtime/options.js';
 import { wholeAt } from '../runtime/wasm.js';
 import { decisionOf } from './decision.js';
-import { logEviction } from './engine.js';
+import { disposedError, logEviction } from './engine.js';
 import type { Rule } from './rules.js';
 import { Step, writeStep } from './step.js';
 import type { Decision } from './types.js';
@@ -33,7 +33,8 @@ export class Shortcut {
   generation = 0;
   private readonly wasm = limiterWasm();
   private readonly held: Lease;
-  private readonly address: number;
+  /** 0 after `dispose`. */
+  private address: number;
   private readonly rule: Rule;
   private readonly clock: (() => number) | undefined;
   private readonly runConsume: ConsumeFunction;
@@ -61,7 +62,7 @@ export class Shortcut {
 
   /** This, `reserve` and `settle` are for a limiter of one rule. */
   consume(key: string, cost: number, limit: number): Decision {
-    const nowMs = readClock(this.clock);
+    const nowMs = this.begin();
     const { wasm, runConsume, rule } = this;
     const keyBytes = writeKey(wasm, key, 0);
     const result = runConsume(this.address, keyBytes, nowMs, cost, limit, rule.burst ?? limit);
@@ -96,7 +97,7 @@ export class Shortcut {
 
   /** Charges 1 to each of several rules. */
   consumeAll(key: string): Decision {
-    const nowMs = readClock(this.clock);
+    const nowMs = this.begin();
     const { wasm, runConsumeAll, rules } = this;
     const result = runConsumeAll(this.address, writeKey(wasm, key, 0), nowMs);
     const decision = this.statusOf(this.unflagged(result));
@@ -109,6 +110,14 @@ export class Shortcut {
 
   dispose(): void {
     this.held.release();
+    this.address = 0;
+  }
+
+  /** Returns the time. The user's clock may call back in, and even dispose of the limiter. */
+  private begin(): number {
+    const nowMs = readClock(this.clock);
+    if (this.address === 0) throw disposedError();
+    return nowMs;
   }
 
   private hold(
@@ -120,7 +129,7 @@ export class Shortcut {
     markMs: number,
     generation: number,
   ): number {
-    const nowMs = readClock(this.clock);
+    const nowMs = this.begin();
     const { runHold, address } = this;
     const keyBytes = writeKey(this.wasm, key, 0);
     const capacity = this.rule.burst ?? limit;

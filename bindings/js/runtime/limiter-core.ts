@@ -105,7 +105,7 @@ export function writeKey(wasm: LimiterWasm, key: string, start: number): number 
 
 const keyLengthError = (key: string) =>
   new RangeError(
-    `key is too long: the keys of one call may have ${Layout.TextBytes} bytes; got ${key.length} characters`,
+    `key is too long: the keys of one call may have ${Layout.TextBytes} bytes of UTF-8, which one of ${key.length} characters passes`,
   );
 
 export function checkKeyLength(key: string): void {

@@ -15,7 +15,7 @@ export const INSTANCE_OPTIONS = ['clock', 'maxMemory', 'name'];
 const MIB = 2 ** 20;
 const MIN_MEMORY_BYTES = 64 * 1024;
 const WASM_MEMORY_BYTES = 2 ** 31;
-const YEAR_2200_MS = 7_258_118_400_000;
+export const YEAR_2200_MS = 7_258_118_400_000;
 
 /** A value as an error message quotes it. */
 export function show(value: unknown): string {

@@ -1,5 +1,5 @@
 import type { Store } from '../limiter/engine.js';
-import { checkNames, mustBe, optional, readClock } from '../runtime/options.js';
+import { checkNames, mustBe, optional, readClock, YEAR_2200_MS } from '../runtime/options.js';
 import type { Reply } from './backend.js';
 import { HungUpdates } from './hung-updates.js';
 import { storeOf } from './store.js';
@@ -8,7 +8,6 @@ import { updating } from './update-backend.js';
 
 /** A value is this and then a `KeyRecord` in JSON. The prefix keeps clients from parsing it. */
 const FORMAT = 'T1';
-const YEAR_2001_MS = 1e12;
 
 export interface Write {
   /** ASCII text. */
@@ -52,7 +51,8 @@ function timeOf(now: unknown): number {
   if (now === undefined) return Math.floor(readClock(undefined));
   // Drivers give a 64-bit number as text or as a bigint.
   const nowMs = Math.floor(Number(now));
-  if (nowMs >= YEAR_2001_MS && nowMs < 7 * YEAR_2001_MS) return nowMs;
+  const looksLikeSeconds = nowMs >= 1e9 && nowMs < 1e10;
+  if (now !== null && nowMs >= 0 && nowMs < YEAR_2200_MS && !looksLikeSeconds) return nowMs;
   throw mustBe("The store's time", 'epoch milliseconds or a Date', now, ContractError);
 }
 

@@ -1,4 +1,5 @@
-// `#text` on Node, Bun and Deno. On Node 24, Buffer writes 10 KB 27 times faster than encodeInto.
+// `#text` on Node and Deno. On Node 24, Buffer writes 10 KB 27 times faster than encodeInto.
+// Bun's Buffer is not used, as it loses a lone surrogate.
 const MAX_BYTES_PER_CODE_POINT = 4;
 
 export const viewOf = (buffer: ArrayBuffer, start: number, length: number): Uint8Array =>

@@ -1,4 +1,4 @@
-// `#text` everywhere but on Node, Bun and Deno.
+// `#text` everywhere but on Node and Deno.
 const encoder = /* @__PURE__ */ new TextEncoder();
 const decoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true });
 

@@ -1,5 +1,6 @@
 import type { StoreError } from '../errors.js';
 import type { Call } from './call.js';
+import { idleProbes } from './idle-probes.js';
 import { monotonicMs } from './store-clock.js';
 import type { Timer } from './watchdog.js';
 
@@ -65,6 +66,8 @@ export class Outages {
   private readonly byDomain = new Map<string, Outage>();
   private probeCount = 0;
   private steppedMs = 0;
+  /** When any domain was last called. */
+  private calledMs = 0;
   private timer: { readonly setMs: number; readonly isKeptAlive: boolean } | undefined;
   private keepAliveUntilMs = 0;
 
@@ -77,6 +80,7 @@ export class Outages {
   /** The failure that stands, if a call should not go to this domain now. */
   check(domain: string, digest: string): StoreError | undefined {
     const nowMs = monotonicMs();
+    this.calledMs = nowMs;
     if (nowMs - this.steppedMs >= STEP_MS) this.step(nowMs);
     const outage = this.byDomain.get(domain);
     if (outage === undefined) return undefined;
@@ -93,7 +97,7 @@ export class Outages {
   open(domain: string, digest: string, error: StoreError): StoreError {
     const outage = this.outageOf(domain, digest);
     if (outage.error === undefined) outage.probeDueMs = monotonicMs() + STEP_MS;
-    outage.calledMs = monotonicMs();
+    this.calledMs = outage.calledMs = monotonicMs();
     this.confirm(outage, error);
     return outage.error ?? error;
   }
@@ -179,6 +183,8 @@ export class Outages {
     for (const outage of this.byDomain.values()) {
       if (this.probeCount >= MAX_PROBES_IN_FLIGHT) break;
       if (outage.probeCount > 0 || nowMs < outage.probeDueMs) continue;
+      const idleMs = nowMs - this.calledMs;
+      if (idleMs >= IDLE_MS && !idleProbes.mayStart(nowMs, idleMs)) break;
       // Moved to the end, so that all domains get their turn.
       this.byDomain.delete(outage.domain);
       this.byDomain.set(outage.domain, outage);

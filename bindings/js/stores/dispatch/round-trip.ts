@@ -1,5 +1,6 @@
 import type { Backend, Delivery, Reply } from '../backend.js';
 import { StoreError, storeErrorOf } from '../errors.js';
+import { idleProbes } from './idle-probes.js';
 import { monotonicMs } from './store-clock.js';
 import type { Position } from './traffic.js';
 import type { Watchdog, Watched } from './watchdog.js';
@@ -86,6 +87,7 @@ export class RoundTrip implements Watched {
       (thrown) => this.failWith(storeErrorOf(this.settings.backend, thrown)),
     );
     this.settings.backend.keepAlive?.(handled);
+    if (!this.isAwaited) idleProbes.track(handled);
   }
 
   private failWith(error: StoreError): void {
