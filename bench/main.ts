@@ -27,12 +27,15 @@ function cells(title: string, row: Row, figures: Map<string, number>): string[] 
   const best = peers.toSorted(([, a], [, b]) => cost(a) - cost(b)).at(0);
   const ratio = best ? cost(best[1]) / cost(ours) : 0;
   const shown = others.filter((other) => other === best || !peers.includes(other));
-  const { targetRatio, targetMost } = row;
+  // Targets are for Node.
+  const { targetRatio, targetMost }: Partial<Row> = title === row.title ? row : {};
   const isMet = targetMost === undefined ? ratio >= (targetRatio ?? 0) : ours <= targetMost;
   const target =
     targetMost === undefined ? targetRatio && `${targetRatio}x` : format(targetMost, row);
-  if (targetRatio && title === row.title && !/members/.test(title))
+  // The chart is about speed against peers.
+  if (targetRatio && targetRatio > 0.5 && row.unit !== 'KB') {
     bars.push({ title, ratio, targetRatio });
+  }
   return [
     title,
     format(ours, row),

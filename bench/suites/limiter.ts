@@ -33,6 +33,8 @@ async function ours(scenario: Scenario): Promise<Consume> {
     window: '60s',
     algorithm: scenario.algorithm,
   };
+  // The flood's evictions are meant.
+  console.warn = () => {};
   const maxMemory = scenario.floodCapBytes ?? 1024 * MIB;
   if (scenario.call === 'two rules') {
     const both = createLimiter({

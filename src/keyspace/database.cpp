@@ -44,7 +44,7 @@ Entry* Database::insert(const Key& key, std::size_t value_bytes) {
 
 // For a key whose page is full, with no memory to split it.
 bool Database::make_room(const Key& key) {
-  do {
+  while (true) {
     const std::size_t bytes = table_.split_bytes(key.hash);
     // Under LRU, one key of that page is quicker to find than a page's worth of others.
     const bool evicts_in_page =
@@ -54,7 +54,7 @@ bool Database::make_room(const Key& key) {
     if (table_.make_room(key.hash, now_ms_)) return true;
     // With all that it asked for, a split fails only if the table cannot grow any deeper.
     if (!has_freed || budget_.free_bytes() >= table_.split_bytes(key.hash)) return false;
-  } while (true);
+  }
 }
 
 Entry* Database::resize(const Key& key, std::size_t capacity) {

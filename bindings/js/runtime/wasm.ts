@@ -1,9 +1,7 @@
-import { decode, encodeAt, viewOf } from '#text';
+import { decode, encodeAt, SHORT_TEXT_LENGTH, viewOf } from '#text';
 import { Layout } from './constants.js';
 import { allocated, checked } from './faults.js';
 
-/** Up to here, a loop beats the fixed cost of a library call. */
-const SHORT_TEXT_LENGTH = 20;
 export const MAX_BYTES_PER_CHAR = 3;
 
 export interface Loader {

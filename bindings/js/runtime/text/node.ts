@@ -1,6 +1,8 @@
-// `#text` on Node and Deno. On Node 24, Buffer writes 10 KB 27 times faster than encodeInto.
-// Bun's Buffer is not used, as it loses a lone surrogate.
+// `#text` on Node, where Buffer writes 10 KB 27 times faster than encodeInto (in version 24).
+// Bun's Buffer loses a lone surrogate, and Deno's is slower than its TextEncoder.
 const MAX_BYTES_PER_CODE_POINT = 4;
+
+export const SHORT_TEXT_LENGTH = 20;
 
 export const viewOf = (buffer: ArrayBuffer, start: number, length: number): Uint8Array =>
   Buffer.from(buffer, start, length);

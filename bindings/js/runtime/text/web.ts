@@ -1,6 +1,9 @@
-// `#text` everywhere but on Node and Deno.
+// `#text` everywhere but on Node.
 const encoder = /* @__PURE__ */ new TextEncoder();
 const decoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true });
+
+/** Up to here, a loop beats the fixed cost of `encodeAt`. */
+export const SHORT_TEXT_LENGTH = 32;
 
 /** The other two functions need a view from this one. */
 export const viewOf = (buffer: ArrayBuffer, start: number, length: number): Uint8Array =>
