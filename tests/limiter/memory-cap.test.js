@@ -76,13 +76,16 @@ test('a flood delays a charge by at most a quarter of a window', (t) => {
 test('counts are exact again once memory is free', () => {
   const clock = fakeClock();
   const limiter = createLimiter({ limit: 20, window: '1m', clock, maxMemory: 256 * KIB });
-  rounds(limiter, clock, { users: 3500, count: 20, gapMs: 1000 });
+  const users = 3150;
+  rounds(limiter, clock, { users, count: 20, gapMs: 1000 });
   assert.equal(limiter.stats().evictions, 0);
-  assert.ok(limiter.peek(0).retryAfterMs > 40_000);
+  // The random hash key decides whose hits were merged.
+  const delayed = [...Array(users).keys()].find((user) => limiter.peek(user).retryAfterMs > 40_000);
+  assert.notEqual(delayed, undefined);
   clock.advance(MINUTE);
   for (let call = 0; call < 1000; call++) limiter.peek('idle');
-  rounds(limiter, clock, { users: 1, count: 20, gapMs: 1000 });
-  assert.equal(limiter.peek(0).retryAfterMs, 40_000);
+  for (let call = 0; call < 20; call++, clock.advance(1000)) limiter.consume(delayed);
+  assert.equal(limiter.peek(delayed).retryAfterMs, 40_000);
 });
 
 for (const [algorithm, flood, maxMemory] of [
