@@ -77,6 +77,22 @@ async function luaWorkerSource() {
   return outputFiles[0].text;
 }
 
+/**
+ * esbuild makes a chunk for each set of entry points that share code, and Node takes most of a
+ * millisecond to load each. When all that reach a part of the limiter reach the whole of it, it is
+ * one chunk.
+ * @type {import('esbuild').Plugin}
+ */
+const oneLimiterChunk = {
+  name: 'one-limiter-chunk',
+  setup({ onLoad }) {
+    onLoad({ filter: /(limiter-core|observers)\.ts$/ }, ({ path }) => ({
+      contents: `${readFileSync(path)}export {} from '../limiter/limiter.js';`,
+      loader: 'ts',
+    }));
+  },
+};
+
 async function compileTypeScript() {
   progress('Compiling TypeScript');
   const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
@@ -106,6 +122,7 @@ async function compileTypeScript() {
     outdir: dist,
     bundle: true,
     splitting: true,
+    plugins: [oneLimiterChunk],
     format: 'esm',
     platform: 'neutral',
     target: 'es2022',
