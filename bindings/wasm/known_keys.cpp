@@ -26,9 +26,14 @@ Handle create_known_keys(std::size_t max_bytes) {
 
 Handle memory_of(Handle known) { return handle_of(&known_at(known).memory()); }
 
-Handle known_tables_for(Handle known, double shape, int algorithm, double window_ms) {
-  return handle_of(known_at(known).tables_for(
-      whole(shape), static_cast<limiter::Algorithm>(algorithm), whole(window_ms)));
+Handle known_tables_for(Handle known, double shape, int algorithm, double window_ms,
+                        int is_dry_run) {
+  const KnownKeys::RuleTables* tables = known_at(known).tables_for(
+      whole(shape), static_cast<limiter::Algorithm>(algorithm), whole(window_ms));
+  if (tables == nullptr) return 0;
+  tables->stored->note_rule(is_dry_run != 0);
+  tables->fallback->note_rule(is_dry_run != 0);
+  return handle_of(tables);
 }
 
 std::size_t known_key_count(Handle tables) {

@@ -26,9 +26,11 @@ double shape_id(std::size_t text_bytes) {
   return static_cast<double>(limiter::shape_id(text_between(0, text_bytes)));
 }
 
-Handle table_for(Handle store, double shape, int algorithm, double window_ms) {
-  return handle_of(
-      store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm), whole(window_ms)));
+Handle table_for(Handle store, double shape, int algorithm, double window_ms, int is_dry_run) {
+  RuleTable* table =
+      store_at(store).table_for(whole(shape), static_cast<Algorithm>(algorithm), whole(window_ms));
+  if (table != nullptr) table->note_rule(is_dry_run != 0);
+  return handle_of(table);
 }
 
 int apply(Handle store, int action, std::size_t count) {

@@ -96,7 +96,8 @@ void MemoryStore::sweep_all(Millis clock_ms) {
 
 void MemoryStore::set_max_bytes(std::size_t max_bytes) {
   budget_.set_max_bytes(max_bytes);
-  while (budget_.used_bytes() > max_bytes && (coarsen_next() || shrink_largest(true))) {
+  while (budget_.used_bytes() > max_bytes &&
+         (shrink_dry_runs(1) || coarsen_next() || shrink_largest(true))) {
   }
   note_evictions();
 }
@@ -124,6 +125,15 @@ void MemoryStore::note_evictions() {
   }
 }
 
+// Coarsens a dry run's table, or shrinks one that has more than `kept_pages`.
+bool MemoryStore::shrink_dry_runs(std::size_t kept_pages) {
+  return std::ranges::any_of(tables(), [&](RuleTable* table) {
+    return table->is_dry_run() &&
+           (table->coarsen_next(clock_.now_ms()) ||
+            (table->slots().page_count() > kept_pages && table->shrink(clock_.now_ms(), true)));
+  });
+}
+
 bool MemoryStore::coarsen_next() {
   return std::ranges::any_of(
       tables(), [&](RuleTable* table) { return table->coarsen_next(clock_.now_ms()); });
@@ -149,6 +159,11 @@ bool MemoryStore::shrink_largest(bool evict_protected) {
 bool MemoryStore::free_memory_for(const Target& target, RuleTable::Shortage shortage) {
   RuleTable& table = *target.table;
   const std::size_t pages = table.slots().page_count();
+  // Clients must not notice a dry run, so beyond one page it has only what live rules leave unused.
+  const bool grows_dry_run =
+      table.is_dry_run() && pages != 0 && shortage == RuleTable::Shortage::kPage;
+  if (shrink_dry_runs(grows_dry_run ? 2 * pages : 1)) return true;
+  if (grows_dry_run) return table.evict_from_page(target.fingerprint, clock_.now_ms(), true);
   if (coarsen_next()) return true;
   if (pages == 0) {
     // Each table keeps its last page, so evicting helps only if those leave room for another.

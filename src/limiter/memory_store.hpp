@@ -184,6 +184,7 @@ class MemoryStore {
   [[gnu::noinline]] void sweep_next();
   [[gnu::noinline]] bool add_first_page(const Target& target);
   bool free_memory_for(const Target& target, RuleTable::Shortage shortage);
+  bool shrink_dry_runs(std::size_t kept_pages);
   bool coarsen_next();
   bool shrink_largest(bool evict_protected);
   void note_evictions();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -25,6 +26,9 @@ class RuleTable {
 
   // A table restored from a snapshot learns its window only when a limiter first uses it.
   void set_window(Millis window_ms) { window_ms_ = window_ms; }
+  // Rules of one shape share a table, which is a dry run's only if all of them are.
+  void note_rule(bool is_dry_run) { use_ = std::max(use_, is_dry_run ? Use::kDryRun : Use::kLive); }
+  [[nodiscard]] bool is_dry_run() const { return use_ == Use::kDryRun; }
   // Sets the token bucket rate that an empty table packs inline. By default the first write sets
   // it.
   void expect_bucket_limit(Units limit) { expected_bucket_limit_ = limit; }
@@ -91,6 +95,8 @@ class RuleTable {
  private:
   using Page = Slots::Page;
 
+  enum class Use : std::uint8_t { kUnknown, kDryRun, kLive };
+
   struct Quota {
     std::size_t least;
     std::size_t wanted;
@@ -113,6 +119,7 @@ class RuleTable {
   std::uint64_t shrink_position_ = 0;
   std::uint64_t coarsen_position_ = 0;
   Algorithm algorithm_;
+  Use use_ = Use::kUnknown;
   bool has_anchors_ = false;
   bool is_coarse_ = false;
   bool has_fine_blocks_ = false;  // blocks from coarsen_position_ on may still need coarsening

@@ -109,6 +109,21 @@ test('guesses are limited for each address, even when they come at once', async 
   assert.ok(others.every(({ ok }) => ok));
 });
 
+test("behind an undeclared proxy, a stranger's guesses do not lock an operator out", async () => {
+  const { send } = adminOf(createLimiter(RULE));
+  const statusOf = async (client, token) => {
+    const headers = { authorization: `Bearer ${token}`, 'x-forwarded-for': client };
+    return (await send('limiters', {}, { peer: '10.0.0.1', headers })).status;
+  };
+  const countOf401 = (statuses) => statuses.filter((status) => status === 401).length;
+  assert.equal(countOf401(await atOnce(2000, () => statusOf('198.51.100.1', 'guess'))), 10);
+  assert.equal(await statusOf('198.51.100.1', TOKEN), 429);
+  assert.equal(await statusOf('198.51.100.2', TOKEN), 200);
+  const forged = await atOnce(2000, (at) => statusOf(`203.0.${at >> 8}.${at & 255}`, 'guess'));
+  assert.equal(countOf401(forged), 990);
+  assert.equal((await send('limiters')).status, 200);
+});
+
 test('authorize lets in only on true, and its own error is not sent', async () => {
   const statusUnder = async (authorize) =>
     (await adminOf(createLimiter(RULE), { token: undefined, authorize }).send('limiters')).status;

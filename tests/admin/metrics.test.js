@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { metrics } from '@opentelemetry/api';
+import { DiagLogLevel, diag, metrics } from '@opentelemetry/api';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { MeterProvider } from '@opentelemetry/sdk-metrics';
 import { createLimiter } from 'tidegate';
@@ -122,4 +122,17 @@ test('promtool accepts the alert rules', needsPromtool, () => {
     execFileSync('promtool', ['check', 'rules', ALERTS], { encoding: 'utf8' }),
     /SUCCESS: 5 rules/,
   );
+});
+
+test("a disposed limiter's decisions stay, and collecting them does not fail", async (t) => {
+  const { meter, scrape } = await startExporter(t);
+  const errors = [];
+  diag.setLogger({ error: (...parts) => errors.push(parts) }, DiagLogLevel.ERROR);
+  t.after(() => diag.disable());
+  const limiter = createLimiter({ name: 'disposed', ...RULE });
+  instrument(limiter, meter);
+  limiter.consume('a');
+  limiter.dispose();
+  assert.equal((await scrape()).sum('decisions_total'), 1);
+  assert.deepEqual(errors, []);
 });

@@ -9,6 +9,7 @@ import { HOST, listen } from '../../scripts/lib/servers.mjs';
 import { inTurn } from '../support/decisions.js';
 import { checkAccessibility, click, needsBrowser, openPage } from '../support/page.js';
 import { redisFor } from '../support/redis.js';
+import { until } from '../support/until.js';
 
 const TOKEN = 'a-token-that-is-long-enough';
 const MARKUP_KEY = '<img src=x onerror="document.title=1">\u202e';
@@ -103,7 +104,7 @@ describe('the admin page', needsBrowser, () => {
     await page.getByText('no longer live').waitFor();
   });
 
-  test("with a cookie in place of a token, it shows the store's outage and its end", async (t) => {
+  test("with a cookie in place of a token, it shows the store's outage, and can block during it", async (t) => {
     const { client, signal } = await redisFor(t);
     const limiter = createLimiter({
       name: 'api',
@@ -121,6 +122,9 @@ describe('the admin page', needsBrowser, () => {
     await page.getByText('✓ up').waitFor();
     signal('SIGSTOP');
     await page.getByText('✕ failing').waitFor();
+    await fill(page, { 'Key or address': ' ::ffff:203.0.113.9' }, 'Look up');
+    await click(page, 'Block');
+    await until(async () => (await limiter.peek('203.0.113.9')).reason === 'blocked');
     signal('SIGCONT');
     await page.getByText('✓ up').waitFor();
   });

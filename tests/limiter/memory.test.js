@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createLimiter } from 'tidegate';
+import { createStore } from 'tidegate/store';
 import { fakeClock } from '../support/clock.js';
+import { atOnce } from '../support/decisions.js';
 
 const MIB = 2 ** 20;
 
@@ -84,4 +86,62 @@ test('sixteen rules keep deciding in the least memory allowed', () => {
     limiter.reserve(call % 3 === 0 ? call : call % 500);
   }
   assert.ok(limiter.stats().memoryBytes <= MIB / 4);
+});
+
+const LIVE = { limit: 5, window: '1h' };
+const TRIAL = { limit: 2, window: '2h', dryRun: true };
+
+for (const clients of [5000, 40_000]) {
+  test(`at the cap, a dry run costs ${clients} clients at most a few pages of counts`, (t) => {
+    t.mock.method(console, 'warn', () => {});
+    const liveKeysBeside = (others) => {
+      const rules = { live: LIVE, ...others };
+      const limiter = createLimiter({ rules, maxMemory: MIB / 4, clock: fakeClock() });
+      flood(limiter, clients);
+      return limiter.stats().rules.live.keys;
+    };
+    const alone = liveKeysBeside({});
+    const beside = liveKeysBeside({ trial: TRIAL, other: { ...TRIAL, window: '3h' } });
+    assert.ok(beside >= (alone === clients ? clients : alone * 0.85), `${beside} of ${alone}`);
+  });
+}
+
+test('at the cap, a dry run still finds an offender', (t) => {
+  t.mock.method(console, 'warn', () => {});
+  const clock = fakeClock();
+  const limiter = createLimiter({ rules: { live: LIVE, trial: TRIAL }, maxMemory: MIB / 4, clock });
+  flood(limiter, 40_000);
+  const reasons = Array.from({ length: 3 }, () => {
+    clock.advance(10);
+    return limiter.consume('offender').rules[1].reason;
+  });
+  assert.deepEqual(reasons, ['ok', 'ok', 'limited']);
+});
+
+test("counts that one plan enforces are not evicted as another plan's dry run", (t) => {
+  t.mock.method(console, 'warn', () => {});
+  const plans = {
+    old: { shared: LIVE, other: { ...LIVE, window: '2h' } },
+    next: { shared: { ...LIVE, dryRun: true } },
+  };
+  const limiter = createLimiter({ plans, maxMemory: MIB / 4, clock: fakeClock() });
+  for (let id = 0; id < 40_000; id++) limiter.consume(`flood-${id}`, { plan: 'old' });
+  const { shared, other } = limiter.stats().rules;
+  assert.ok(shared.keys > other.keys / 3, `${shared.keys} beside ${other.keys}`);
+});
+
+test("in an outage, a dry run does not evict the fallback's live counts", async (t) => {
+  t.mock.method(console, 'warn', () => {});
+  const limiter = createLimiter({
+    name: 'dry run at the cap',
+    store: createStore({ update: () => Promise.reject(new Error('down')) }),
+    onError() {},
+    rules: { live: LIVE, trial: TRIAL, other: { ...TRIAL, window: '3h' } },
+    maxMemory: MIB / 4,
+  });
+  t.after(() => limiter.dispose());
+  await atOnce(4000, (id) => limiter.consume(`flood-${id}`));
+  const { live, trial, other } = limiter.stats().rules;
+  assert.equal(live.evictions, 0);
+  assert.ok(trial.evictions + other.evictions > 0);
 });

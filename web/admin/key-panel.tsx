@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ChangeReport, KeyReport, LimiterReport } from '../../bindings/js/admin/api-types.js';
 import { amount, duration, visible } from '../parts/format.js';
-import { ask } from './api.js';
+import { ApiError, ask } from './api.js';
 import { Field, Form } from './form.js';
 import { RuleName } from './rules.js';
 
@@ -47,14 +47,23 @@ function Usage({ report: { key, found, blockedMs, override, rules } }: { report:
   );
 }
 
+/** The key that the buttons act on. It has no report while the store is down. */
+interface Subject {
+  key: string;
+  rule: string | undefined;
+  report?: KeyReport;
+}
+
 function Changes({
-  report,
+  subject: { key, rule, report },
+  ruleNames,
   send,
 }: {
-  report: KeyReport;
+  subject: Subject;
+  ruleNames: string[];
   send(endpoint: string, fields?: object): void;
 }) {
-  const names = [...new Set(report.rules.map(({ name }) => name))];
+  const names = rule === undefined ? ruleNames : [rule];
   const button = (label: string, onClick: () => void) => (
     <button type="button" onClick={onClick}>
       {label}
@@ -62,15 +71,14 @@ function Changes({
   );
   // A new override replaces the whole of the old one, so the form starts from that.
   const limitOf = (name: string) =>
-    `${Object.entries(report.override?.limit ?? {}).find(([one]) => one === name)?.[1] ?? ''}`;
+    `${Object.entries(report?.override?.limit ?? {}).find(([one]) => one === name)?.[1] ?? ''}`;
   const setOverride = (values: Record<string, string>) => {
     const typed = names
       .map((name, at) => [name, values[at]])
       .filter(([, limit]) => limit.trim() !== '');
     send('override', { limit: Object.fromEntries(typed), for: values.for });
   };
-  const reset = () =>
-    confirm(`Erase all usage and blocks of ${visible(report.key)}?`) && send('reset');
+  const reset = () => confirm(`Erase all usage and blocks of ${visible(key)}?`) && send('reset');
   return (
     <>
       <Form
@@ -107,7 +115,7 @@ export function KeyPanel({
   limiter: LimiterReport;
   chosen?: { key: string };
 }) {
-  const [found, setFound] = useState<{ report: KeyReport; rule: string | undefined }>();
+  const [subject, setSubject] = useState<Subject>();
   const [outcome, setOutcome] = useState({ text: '', isError: false });
   const latest = useRef(0);
   const panel = useRef<HTMLElement>(null);
@@ -116,7 +124,7 @@ export function KeyPanel({
   async function send(endpoint: string, key: string, rule: string | undefined, fields?: object) {
     const number = ++latest.current;
     // The buttons must never act on another key than the one that was asked for last.
-    if (endpoint === 'key') setFound(undefined);
+    if (endpoint === 'key') setSubject(undefined);
     setOutcome({ text: 'Working…', isError: false });
     try {
       const report = await ask<ChangeReport>(endpoint, {
@@ -126,10 +134,13 @@ export function KeyPanel({
         rule,
       });
       if (number !== latest.current) return;
-      setFound({ report, rule });
+      setSubject({ key: report.key, rule, report });
       setOutcome({ text: report.message ?? '', isError: false });
     } catch (error) {
-      if (number === latest.current) setOutcome({ text: (error as Error).message, isError: true });
+      if (number !== latest.current) return;
+      // A block still applies in the instance that answers.
+      if (error instanceof ApiError && error.status === 503) setSubject({ key, rule });
+      setOutcome({ text: (error as Error).message, isError: true });
     }
   }
 
@@ -164,14 +175,19 @@ export function KeyPanel({
           </label>
         )}
       </Form>
-      {found && <Usage report={found.report} />}
+      {subject?.report ? (
+        <Usage report={subject.report} />
+      ) : (
+        subject && <p class="key">{visible(subject.key)}</p>
+      )}
       <p role="status" class={outcome.isError ? 'notice' : 'good'}>
         {outcome.text}
       </p>
-      {found && (
+      {subject && (
         <Changes
-          report={found.report}
-          send={(endpoint, fields) => send(endpoint, found.report.key, found.rule, fields)}
+          subject={subject}
+          ruleNames={ruleNames}
+          send={(endpoint, fields) => send(endpoint, subject.key, subject.rule, fields)}
         />
       )}
     </section>

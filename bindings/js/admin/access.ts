@@ -7,7 +7,14 @@ import { mustBe, optional } from '../runtime/options.js';
 import { AdminError } from './responses.js';
 
 const MIN_TOKEN_LENGTH = 16;
-const WRONG_TOKENS = { limit: 10, window: '5m', maxMemory: 2 ** 20 };
+const WRONG_TOKENS = {
+  rules: {
+    client: { limit: 10, window: '5m' },
+    // A client that may have forged its address must not get new guesses without end.
+    unverified: { limit: 1000, window: '5m', optional: true },
+  },
+  maxMemory: 2 ** 20,
+} as const;
 
 export interface AccessOptions extends Pick<ClientOptions, 'trustProxy'> {
   /** A secret of at least 16 characters, which requests send as `Authorization: Bearer <token>`. */
@@ -43,6 +50,7 @@ export type AccessCheck = (request: Request, context: unknown) => Promise<void>;
 
 function tokenCheck(token: string, { trustProxy }: AccessOptions): AccessCheck {
   const finder = new ClientFinder({ trustProxy }, fetchReader, '');
+  const claimFinder = new ClientFinder({ trustProxy: 1 }, fetchReader, '');
   const guesses = createLimiter(WRONG_TOKENS);
   return async (request, context) => {
     const given = /^bearer\s+(.+)/i.exec(request.headers.get('authorization') ?? '')?.[1];
@@ -51,11 +59,14 @@ function tokenCheck(token: string, { trustProxy }: AccessOptions): AccessCheck {
     const isRight = await isSameToken(given, token);
     // Nothing below awaits, so concurrent guesses cannot race past the limit.
     const { key } = finder.find(request, context, undefined);
-    const { allowed, retryAfterMs } = isRight
-      ? guesses.peek(key ?? '*')
-      : guesses.consume(key ?? '*');
+    // Behind an undeclared proxy, one count for all would let any stranger lock the operators out.
+    const client = key ?? claimFinder.find(request, context, undefined).key;
+    const keys = key ? { client: key } : { client: `claimed ${client}`, unverified: '*' };
+    const { allowed, rule, retryAfterMs } = isRight ? guesses.peek(keys) : guesses.consume(keys);
     if (!allowed) {
-      const from = key ?? 'clients whose address is unknown (see the option trustProxy)';
+      const from =
+        (rule === 'client' && client) ||
+        'clients whose address is unknown (see the option trustProxy)';
       const seconds = `${Math.ceil(Number(retryAfterMs) / 1000)}`;
       const message = `Too many wrong tokens from ${from}. Try again in ${seconds} s`;
       throw new AdminError(429, message, { 'Retry-After': seconds });

@@ -1,13 +1,16 @@
 import type { Decision, Reservation } from '../limiter/types.js';
 import { mustBe } from '../runtime/options.js';
 
-/** These symbols omit the build ID, so that every copy and version of the package finds them. */
-const DECISION = /* @__PURE__ */ Symbol.for('tidegate/decision');
-const IS_DRY_RUN = /* @__PURE__ */ Symbol.for('tidegate/is dry run');
+/** This symbol omits the build ID, so that every copy and version of the package finds it. */
+const ATTACHED = /* @__PURE__ */ Symbol.for('tidegate/decision');
+
+interface Attached {
+  readonly decision: Decision;
+  readonly isDryRun: boolean;
+}
 
 interface Carrier {
-  [DECISION]?: Decision;
-  [IS_DRY_RUN]?: boolean;
+  [ATTACHED]?: Attached;
   raw?: Carrier;
   req?: Carrier;
   request?: Carrier;
@@ -37,30 +40,34 @@ function withDryRun(live: Reservation, dry: Reservation): Reservation {
   };
 }
 
-/**
- * Of two limiters' decisions, the handler gets the one that can be settled, or else the live one,
- * or else the later one. `isDryRun` says that all rules of this decision's limiter are dry runs.
- */
+/** Of two limiters' decisions, picks the one that can be settled, or else the live one, or else the later one. */
+function preferred(earlier: Attached, later: Attached): Attached {
+  const canSettle = isReservation(earlier.decision);
+  if (canSettle !== isReservation(later.decision)) return canSettle ? earlier : later;
+  if (earlier.isDryRun === later.isDryRun) return later;
+  const [live, dry] = later.isDryRun ? [earlier, later] : [later, earlier];
+  if (!canSettle) return live;
+  return {
+    ...live,
+    decision: withDryRun(live.decision as Reservation, dry.decision as Reservation),
+  };
+}
+
+/** `isDryRun` says that all rules of this decision's limiter are dry runs. */
 export function attachDecision(request: object, decision: Decision, isDryRun: boolean): void {
   const carrier = request as Carrier;
-  const earlier = carrier[DECISION];
-  const wasDryRun = carrier[IS_DRY_RUN] === true;
-  if (earlier !== undefined && isReservation(earlier) !== isReservation(decision)) {
-    if (isReservation(earlier)) return;
-  } else if (earlier !== undefined && isDryRun !== wasDryRun) {
-    const [live, dry] = isDryRun ? [earlier, decision] : [decision, earlier];
-    carrier[DECISION] = isReservation(live) ? withDryRun(live, dry as Reservation) : live;
-    carrier[IS_DRY_RUN] = false;
-    return;
-  }
-  carrier[DECISION] = decision;
-  if (isDryRun !== wasDryRun) carrier[IS_DRY_RUN] = isDryRun;
+  const earlier = carrier[ATTACHED];
+  const later = { decision, isDryRun };
+  carrier[ATTACHED] = earlier === undefined ? later : preferred(earlier, later);
 }
 
 /** Frameworks wrap the request at most twice. */
 function decisionIn(carrier: Carrier | undefined, depth: number): Decision | undefined {
   if (typeof carrier !== 'object' || carrier === null || depth < 0) return undefined;
-  return carrier[DECISION] ?? decisionIn(carrier.raw ?? carrier.req ?? carrier.request, depth - 1);
+  return (
+    carrier[ATTACHED]?.decision ??
+    decisionIn(carrier.raw ?? carrier.req ?? carrier.request, depth - 1)
+  );
 }
 
 /**

@@ -71,6 +71,7 @@ class RuleLimiter {
   readonly store: StoreOption;
   readonly [OBSERVERS]: Observers;
   readonly [WANTS_REQUEST]: boolean;
+  isDisposed = false;
   private readonly parser: CallParser;
   private readonly memory: MemoryEngine;
   private readonly engine: Engine;
@@ -86,7 +87,6 @@ class RuleLimiter {
   /** Set only for an in-process limiter with one plain rule, which can use the fastest path. */
   private readonly onlyRule: Rule | undefined;
   private shortcut: Shortcut | undefined;
-  private isDisposed = false;
 
   constructor(options: LimiterOptions<string>) {
     checkNames(options, LIMITER_OPTIONS);

@@ -13,7 +13,7 @@ import {
   type MemoryUse,
   tooManyRulesError,
 } from './engine.js';
-import { distinctBy, type Rule } from './rules.js';
+import { distinctBy, hasDryRunShape, type Rule } from './rules.js';
 import { Shortcut } from './shortcut.js';
 import { type Step, type Ticket, writeSteps } from './step.js';
 import { TopKeys } from './top-keys.js';
@@ -141,8 +141,9 @@ export class MemoryEngine implements Engine {
     this.held ??= retainStore(this, this.settings);
     const store = this.held.address;
     this.tables = distinctBy('index', this.rules).map((rule) => {
+      const isDryRun = hasDryRunShape(rule, this.rules) ? 1 : 0;
       const table = wasm.refresh(
-        wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm, rule.windowMs),
+        wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm, rule.windowMs, isDryRun),
       );
       if (table !== 0) return table;
       throw tooManyRulesError();

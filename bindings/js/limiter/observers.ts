@@ -38,6 +38,7 @@ export interface Observers {
 export interface Observable {
   readonly [OBSERVERS]: Observers;
   readonly [WANTS_REQUEST]: boolean;
+  readonly isDisposed: boolean;
 }
 
 export function observersOf(option: string, limiter: unknown): Observers {

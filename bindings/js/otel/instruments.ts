@@ -1,6 +1,6 @@
 import type { Attributes, BatchObservableResult, Meter, Observable } from '@opentelemetry/api';
 import type { DecisionCount, DecisionCounts } from '../limiter/decision-counts.js';
-import type { Observer } from '../limiter/observers.js';
+import type { Observable as ObservedLimiter, Observer } from '../limiter/observers.js';
 import type { AnyLimiter } from '../limiter/types.js';
 
 /** The buckets range from a store on the same machine to one that is about to time out. */
@@ -82,6 +82,7 @@ export function report(limiter: AnyLimiter, counts: DecisionCounts, meter: Meter
     for (const one of counts.listDryRunRefusals()) {
       observe(instruments.dryRunRefusals, one.count, decisionAttributes(one));
     }
+    if ((limiter as AnyLimiter & ObservedLimiter).isDisposed) return;
     const stats = limiter.stats();
     for (const [rule, { keys, evictions }] of Object.entries(stats.rules)) {
       observe(instruments.keyCount, keys, ruleAttributes(rule));

@@ -10,7 +10,13 @@ interface LimiterExports {
   destroyStore(store: number): void;
   setMaxBytes(store: number, maxBytes: number): void;
   shapeId(textBytes: number): number;
-  tableFor(store: number, shapeId: number, algorithm: number, windowMs: number): number;
+  tableFor(
+    store: number,
+    shapeId: number,
+    algorithm: number,
+    windowMs: number,
+    isDryRun: number,
+  ): number;
   createShortcut(store: number, ruleCount: number): number;
   updateShortcut(shortcut: number): void;
   destroyShortcut(shortcut: number): void;
@@ -40,7 +46,13 @@ interface LimiterExports {
   createKnownKeys(maxBytes: number): number;
   destroyKnownKeys(known: number): void;
   memoryOf(known: number): number;
-  knownTablesFor(known: number, shapeId: number, algorithm: number, windowMs: number): number;
+  knownTablesFor(
+    known: number,
+    shapeId: number,
+    algorithm: number,
+    windowMs: number,
+    isDryRun: number,
+  ): number;
   knownKeyCount(tables: number): number;
   knownEvictionCount(tables: number): number;
   learn(known: number, keyBytes: number, shiftMs: number, storeId: number, isRefused: number): void;

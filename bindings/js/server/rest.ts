@@ -31,8 +31,13 @@ class Refusal extends Error {
 const digestOf = (text: string) => createHash('sha256').update(text).digest();
 
 /** A number would lose digits past 2^53. Node 20 does not give its source. */
-const keepDigits = (_: string, value: unknown, context?: { source: string }) =>
-  typeof value === 'number' ? (context?.source ?? value) : value;
+function keepDigits(_: string, value: unknown, context?: { source: string }): unknown {
+  if (typeof value !== 'number') return value;
+  if (context === undefined && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    throw new Refusal('ERR send a number past 2^53 as a string');
+  }
+  return context?.source ?? value;
+}
 
 async function readJson(request: Request): Promise<unknown> {
   const chunks: Uint8Array[] = [];
@@ -44,7 +49,8 @@ async function readJson(request: Request): Promise<unknown> {
   }
   try {
     return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)), keepDigits);
-  } catch {
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
     throw new Refusal('ERR the body must be JSON, such as ["GET", "key"]');
   }
 }

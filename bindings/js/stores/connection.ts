@@ -1,5 +1,5 @@
 import type { StoreSettings } from '../limiter/engine.js';
-import { distinctBy, type Rule } from '../limiter/rules.js';
+import type { Rule } from '../limiter/rules.js';
 import { horizonMs, type Step } from '../limiter/step.js';
 import { Action, Max } from '../runtime/constants.js';
 import { notify } from '../runtime/maybe-async.js';
@@ -38,7 +38,7 @@ export class Connection implements Sender {
     public settings: StoreSettings,
     readonly dispatcher: Dispatcher,
   ) {
-    this.known = new KnownKeys(distinctBy('index', rules), settings, dispatcher);
+    this.known = new KnownKeys(rules, settings, dispatcher);
     this.encoder = new CallEncoder(rules);
   }
 

@@ -5,7 +5,7 @@ import {
   type StoreSettings,
   tooManyRulesError,
 } from '../limiter/engine.js';
-import type { Rule } from '../limiter/rules.js';
+import { distinctBy, hasDryRunShape, type Rule } from '../limiter/rules.js';
 import { Step, writeAccount, writeStep, writeSteps } from '../limiter/step.js';
 import { readVerdicts, type Verdict } from '../limiter/verdict.js';
 import {
@@ -52,12 +52,13 @@ function retainTable(owner: object, { name, clock, maxMemoryBytes }: StoreSettin
 export class KnownKeys {
   private readonly wasm = limiterWasm();
   private readonly held: Handle;
+  private readonly shapes: readonly Rule[];
   /** Table addresses by rule index. Undefined if there was no room, or after `dispose`. */
   private tables: number[] | undefined;
   private isDisposed = false;
 
   constructor(
-    private readonly rules: readonly Rule[],
+    rules: readonly Rule[],
     private readonly settings: StoreSettings,
     private readonly dispatcher: Dispatcher,
   ) {
@@ -65,9 +66,19 @@ export class KnownKeys {
     const { exports } = wasm;
     this.held = retainTable(this, settings);
     const { address } = this.held;
-    const tables = rules.map(({ shape, algorithm, windowMs }) =>
-      wasm.refresh(exports.knownTablesFor(address, shapeId(shape), algorithm, windowMs)),
-    );
+    this.shapes = distinctBy('index', rules);
+    const tables = this.shapes.map((rule) => {
+      const isDryRun = hasDryRunShape(rule, rules) ? 1 : 0;
+      return wasm.refresh(
+        exports.knownTablesFor(
+          address,
+          shapeId(rule.shape),
+          rule.algorithm,
+          rule.windowMs,
+          isDryRun,
+        ),
+      );
+    });
     this.tables = tables.includes(0) ? undefined : tables;
     wasm.refresh(exports.setMaxBytes(exports.memoryOf(address), settings.maxMemoryBytes));
   }
@@ -215,7 +226,7 @@ export class KnownKeys {
     this.write([], this.readClock());
     return {
       memoryBytes: exports.sweepAndMeasure(exports.memoryOf(this.held.address)),
-      tables: this.rules.map(({ index }) => ({
+      tables: this.shapes.map(({ index }) => ({
         keys: exports.knownKeyCount(this.openTables()[index]),
         evictions: exports.knownEvictionCount(this.openTables()[index]),
       })),
