@@ -12,6 +12,10 @@ function(add_wasm_module name)
   # After embind, as it replaces parts of that.
   target_link_libraries(${name}_module ${module_LIBRARIES} embind
     --js-library=${CMAKE_CURRENT_SOURCE_DIR}/embind-numbers-only.js)
+  # As in the top folder, since link-time optimisation would vectorise and unroll loops again.
+  foreach(flag vectorize-loops=false unroll-runtime=false unroll-threshold=0 unroll-partial-threshold=0)
+    target_link_options(${name}_module PRIVATE -Wl,-mllvm,-${flag})
+  endforeach()
   # MODULARIZE would make start-up asynchronous, so the plain glue is wrapped in a function.
   target_link_options(${name}_module PRIVATE
     -flto -msimd128 -fno-rtti -Wno-version-check --closure=1 --no-entry
