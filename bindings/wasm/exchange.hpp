@@ -31,20 +31,10 @@ inline Exchange exchange;
 inline ByteWriter input;
 inline ByteWriter output;
 
-// noinline: otherwise LLVM does this slow cast on every call.
-[[gnu::noinline]] inline std::int64_t cast_to_whole(double number) {
+// Truncates.
+inline std::int64_t whole(double number) {
   assert(number > -0x1p63 && number < 0x1p63);
   return static_cast<std::int64_t>(number);
-}
-
-// Truncates. V8 compiles a cast to a chain of range checks, as slow as the decision itself,
-// so numbers from 0 to 2^53 - 1 are taken from their bits.
-inline std::int64_t whole(double number) {
-  const auto bits = std::bit_cast<std::uint64_t>(number);
-  if (bits >= std::bit_cast<std::uint64_t>(0x1p53)) return cast_to_whole(number);
-  constexpr std::uint64_t kUnit = std::uint64_t{1} << 52;
-  const auto fraction_bits = std::min<std::uint64_t>(1075 - (bits / kUnit), 63);
-  return static_cast<std::int64_t>((kUnit + (bits % kUnit)) >> fraction_bits);
 }
 
 inline Millis clock_ms() {
