@@ -96,6 +96,7 @@ int main() {  // NOLINT(bugprone-exception-escape): exceptions are off
                 {{"DefaultRule", limiter::kDefaultRule}, {"EveryRule", limiter::kEveryRule}});
   print_numbers("CommandFlag",
                 {{"NoScript", keyspace::kNoScript}, {"ServerOnly", keyspace::kServerOnly}});
+  print_numbers("Min", {{"TableBytes", limiter::MemoryStore::kLeastBytesPerTable}});
   print_numbers("Max", {{"PushedBytes", server::kMaxPushedBytesPerClient},
                         {"Rules", limiter::kMaxRules},
                         {"Limit", limiter::kUnlimited},

@@ -39,6 +39,8 @@ class MemoryStore {
  public:
   // KnownKeys needs two tables for each, and two more.
   static constexpr std::size_t kMaxTables = (2 * kMaxShapes) + 2;
+  // A page, and room for some states that do not fit its slots.
+  static constexpr std::size_t kLeastBytesPerTable = 8192;
 
   MemoryStore(HashKey hash_key, std::size_t max_bytes, std::size_t max_tables = kMaxShapes);
   MemoryStore(const MemoryStore&) = delete;

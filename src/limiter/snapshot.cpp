@@ -9,9 +9,6 @@
 namespace tidegate::limiter {
 namespace {
 
-// A page, and room for some states that do not fit its slots.
-constexpr std::size_t kLeastBytesPerTable = 8192;
-
 struct TableHeader {
   std::uint64_t shape_id = 0;
   Algorithm algorithm = Algorithm::kSlidingWindow;

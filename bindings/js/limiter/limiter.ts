@@ -1,4 +1,4 @@
-import { Action, Reason } from '../runtime/constants.js';
+import { Action, Min, Reason } from '../runtime/constants.js';
 import { type MaybePromise, notify, then } from '../runtime/maybe-async.js';
 import {
   bytesOf,
@@ -58,8 +58,8 @@ export const LIMITER_OPTIONS = [
 ];
 const WAIT_OPTIONS = [...CALL_OPTIONS, 'signal', 'timeout', 'priority'];
 
-/** One page of the hash table, plus room for some states that are too large for its slots. */
-const MIN_BYTES_PER_RULE = 16_384;
+/** With a store, a rule has two tables. */
+const MIN_BYTES_PER_RULE = 2 * Min.TableBytes;
 
 type Key = Keys<string>;
 type Options = GivenOptions & { readonly [REQUEST]?: unknown };
