@@ -33,6 +33,11 @@ Handle table_for(Handle store, double shape, int algorithm, double window_ms, in
   return handle_of(table);
 }
 
+// For a rule whose lockouts grow, and which so keeps strikes.
+void note_strikes(Handle store, int is_dry_run) {
+  store_at(store).controls_target(limiter::Controls::kStrikes, 0).table->note_rule(is_dry_run != 0);
+}
+
 int apply(Handle store, int action, std::size_t count) {
   return result_of(store_at(store),
                    run_steps<limiter::Target, RuleTable>(
@@ -79,6 +84,7 @@ EMSCRIPTEN_BINDINGS(limiter) {
   emscripten::function("setMaxBytes", set_max_bytes);
   emscripten::function("shapeId", shape_id);
   emscripten::function("tableFor", table_for);
+  emscripten::function("noteStrikes", note_strikes);
   emscripten::function("apply", apply);
   emscripten::function("isAlwaysRefused", is_always_refused);
   emscripten::function("horizonMs", horizon_ms);

@@ -75,6 +75,17 @@ for (const platform of Object.keys(PLATFORMS)) {
     }
   });
 
+  test(`Nest on ${platform}: a route's resolve replaces the module's key`, async (t) => {
+    const resolve = ({ headers }) => ({ key: headers['x-user'], plan: 'free' });
+    const limit = RateLimit({ plans: { free: { rate: perMinute(1) } }, resolve });
+    const statuses = await serve(
+      t,
+      RateLimitModule.forRoot({ key: () => 'everyone' }),
+      controllerOf('App', [], { paid: [[Get('paid'), limit]] }),
+    );
+    for (const user of ['a', 'b']) assert.deepEqual(await statuses(2, '/paid', user), [200, 429]);
+  });
+
   test(`Nest on ${platform}: the guard before a login counts its failures, and a success once`, async (t) => {
     const login = [[Get('login'), RateLimit(perMinute(4)), UseGuards(RateLimitGuard, AuthGuard)]];
     const statuses = await serve(t, RateLimitModule.forRoot(), controllerOf('App', [], { login }));

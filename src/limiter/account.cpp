@@ -118,8 +118,9 @@ std::size_t Account::lease_to_return(SyncTrigger trigger, const Step& step, Unit
   return kNoLease;
 }
 
-bool Account::needs_sync(SyncTrigger trigger, const Step& step, Units left, Millis now_ms) const {
-  return is_charge_due(trigger, step, now_ms) || lease_to_ask_for(trigger, step, left, now_ms) != 0;
+bool Account::needs_sync(const Step& step, Units left, Millis now_ms) const {
+  return is_charge_due(SyncTrigger::kAllowed, step, now_ms) ||
+         lease_to_ask_for(SyncTrigger::kAllowed, step, left, now_ms) != 0;
 }
 
 SyncRequest Account::take_sync_request(SyncTrigger trigger, const Step& step, Units left,

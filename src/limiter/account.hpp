@@ -56,8 +56,8 @@ class Account {
   // Whether other instances may be about to use up the rest, so that a stale view would mislead.
   [[nodiscard]] bool is_near_limit(const Step& step, Units left) const;
 
-  [[nodiscard]] bool needs_sync(SyncTrigger trigger, const Step& step, Units left,
-                                Millis now_ms) const;
+  // Whether a call that was just allowed has made a sync request due.
+  [[nodiscard]] bool needs_sync(const Step& step, Units left, Millis now_ms) const;
   // Answer each request with `confirm` or `receive_lease`, even if the request fails.
   SyncRequest take_sync_request(SyncTrigger trigger, const Step& step, Units left, Millis now_ms);
   void confirm(SyncKind kind, Units units);

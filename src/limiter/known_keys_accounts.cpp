@@ -80,7 +80,7 @@ KnownKeys::SpendResult KnownKeys::spend(Millis clock_ms, std::uint32_t store_id,
     verdict.remaining =
         std::clamp<Units>(account.estimate(left, now_ms), 0, step.capacity - step.cost);
     verdict.reset_ms = ends_ms - now_ms;
-    needs_sync = needs_sync || account.needs_sync(SyncTrigger::kAllowed, step, left, now_ms);
+    needs_sync = needs_sync || account.needs_sync(step, left, now_ms);
   }
   return needs_sync ? SpendResult::kAllowedNeedsSync : SpendResult::kAllowed;
 }

@@ -120,7 +120,10 @@ bool MemoryStore::add_first_page(const Target& target) {
 }
 
 void MemoryStore::note_evictions() {
-  if (notice_ == Notice::kNone && std::ranges::any_of(tables(), &RuleTable::evictions)) {
+  const auto lost_live_keys = [](const RuleTable* table) {
+    return table->evictions() != 0 && !table->is_dry_run();
+  };
+  if (notice_ == Notice::kNone && std::ranges::any_of(tables(), lost_live_keys)) {
     notice_ = Notice::kDue;
   }
 }

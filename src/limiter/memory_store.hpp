@@ -37,7 +37,7 @@ struct Target {
 // memory budget.
 class MemoryStore {
  public:
-  // KnownKeys needs two tables for each, and two more.
+  // KnownKeys needs two tables for each shape, and two more.
   static constexpr std::size_t kMaxTables = (2 * kMaxShapes) + 2;
   // A page, and room for some states that do not fit its slots.
   static constexpr std::size_t kLeastBytesPerTable = 8192;

@@ -112,7 +112,7 @@ struct Step {
   Millis window_ms = 1;  // for a calendar rule, the longest that its period can be
   Units limit = 0;
   Units capacity = 0;   // the limit, or a token bucket's burst
-  Millis block_ms = 0;  // the rule's blockFor, or the duration of a kBlock
+  Millis block_ms = 0;  // the rule's blockFor, or the duration of a kBlock or a kOverride
   Units cost = 0;
   // Calendar rules: the period boundaries around the caller's time, ascending. There are three as
   // a store's clock may be in the period before or after the caller's.

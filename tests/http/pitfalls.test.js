@@ -75,6 +75,7 @@ test('nothing but deny stops a request that has only dry-run rules', async (t) =
 test('a dry-run rule without a key or a sound cost is left out, and the live one holds', async () => {
   for (const options of [
     { key: () => ({ live: 'k', trial: null }) },
+    { key: () => ({ live: 'k' }) },
     { key: (_, client) => ({ live: 'k', trial: client }) },
     { key, cost: () => ({ trial: Number.NaN }) },
   ]) {
@@ -86,6 +87,14 @@ test('a dry-run rule without a key or a sound cost is left out, and the live one
     );
     assert.equal(limiter.peek('k').rules[1].remaining, 1);
   }
+});
+
+test("a live rule's key that is left out gets 400, and one that is misspelt is named", async () => {
+  const send = async (keys) =>
+    withRateLimit(ok, { rules: { ip: RULE, user: RULE }, key: () => keys })(request());
+  assert.equal((await send({ ip: 'k' })).status, 400);
+  await assert.rejects(send({ ip: 'k', usr: 'u' }), /usr/);
+  await assert.rejects(send(new Map([['ip', 'k']])), /Map/);
 });
 
 test('limiters on one request have unique names, in the headers and in the refusal', async () => {

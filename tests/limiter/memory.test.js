@@ -106,6 +106,17 @@ for (const clients of [5000, 40_000]) {
   });
 }
 
+test("a dry run's growing lockouts evict no live count, and use up no warning", (t) => {
+  const warn = t.mock.method(console, 'warn', () => {});
+  const rules = { live: LIVE, trial: { ...TRIAL, limit: 1, blockFor: ['1h', '1d'] } };
+  const limiter = createLimiter({ rules, maxMemory: MIB / 4, clock: fakeClock() });
+  for (let call = 0; call < 10_000; call++) limiter.consume(`twice-${call >> 1}`);
+  assert.equal(limiter.stats().rules.live.keys, 5000);
+  assert.equal(warn.mock.callCount(), 0);
+  flood(limiter, 40_000);
+  assert.equal(warn.mock.callCount(), 1);
+});
+
 test('at the cap, a dry run still finds an offender', (t) => {
   t.mock.method(console, 'warn', () => {});
   const clock = fakeClock();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { createLimiter, Keyspace } from 'tidegate';
 import { checkStore, createStore } from 'tidegate/store';
 import { atOnce, inTurn, tally, untilRemaining } from '../support/decisions.js';
@@ -271,4 +271,32 @@ test("onDecision runs in its own call's context, though calls share a batch", as
   const limiter = limiterOn(inMap(), { onDecision: () => seen.push(context.getStore()) });
   await atOnce(3, (request) => context.run(request, () => limiter.consume('k')));
   assert.deepEqual(seen, [0, 1, 2]);
+});
+
+test('on an edge runtime, a flood on one key in an outage does not deny its neighbours', async (t) => {
+  globalThis.EdgeRuntime = 'test';
+  t.after(() => delete globalThis.EdgeRuntime);
+  const update = () => new Promise(() => {});
+  const limiter = limiterOn({ update, shardOf: () => 0 }, { timeout: '500ms' });
+  const calls = [];
+  while (calls.length < 1100) {
+    calls.push(limiter.consume('flooded'));
+    await nextTurn();
+  }
+  const allowed = (await Promise.all(calls)).filter((decision) => decision.allowed);
+  assert.equal(allowed.length, 5);
+  assert.equal((await limiter.consume('neighbour')).allowed, true);
+});
+
+test("updates that hang on one shard do not hold back another shard's", async () => {
+  const options = inMap((update, id) => (id.includes(':hung') ? new Promise(() => {}) : update()));
+  const store = createStore({ ...options, shardOf: (id) => String(id.includes(':hung')) });
+  await atOnce(5, (at) => {
+    const limiter = limiterOn(options, { store, name: `hung ${at}`, timeout: '100ms' });
+    return atOnce(256, (key) => limiter.consume(key));
+  });
+  await sleep(1100);
+  const healthy = limiterOn(options, { store });
+  const decisions = await atOnce(10, (key) => healthy.consume(key));
+  assert.ok(decisions.every(({ degraded }) => !degraded));
 });

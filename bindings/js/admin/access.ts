@@ -59,7 +59,7 @@ function tokenCheck(token: string, { trustProxy }: AccessOptions): AccessCheck {
     const isRight = await isSameToken(given, token);
     // Nothing below awaits, so concurrent guesses cannot race past the limit.
     const { key } = finder.find(request, context, undefined);
-    // Behind an undeclared proxy, one count for all would let any stranger lock the operators out.
+    // Behind an undeclared proxy, one count for all would let ten guesses lock the operators out.
     const client = key ?? claimFinder.find(request, context, undefined).key;
     const keys = key ? { client: key } : { client: `claimed ${client}`, unverified: '*' };
     const { allowed, rule, retryAfterMs } = isRight ? guesses.peek(keys) : guesses.consume(keys);

@@ -70,7 +70,7 @@ export type LimiterSource<Name extends string, Plan extends string = never> =
 export type GateOptions<Incoming, Outgoing> = RequestOptions<string, Incoming, Outgoing> &
   LimiterSource<string> & { onLimited?: unknown };
 
-const REPLACED_BY_RESOLVE = ['key', 'cost', 'limitFor'] as const;
+export const REPLACED_BY_RESOLVE = ['key', 'cost', 'limitFor'] as const;
 const HOOKS = [
   ...REPLACED_BY_RESOLVE,
   'resolve',

@@ -28,6 +28,9 @@ function throwIfPlaceholder(key: unknown): void {
   if (configError) throw new Error(configError);
 }
 
+const namesOtherRule = (keys: object, policies: readonly Policy[]) =>
+  Object.keys(keys).some((given) => !policies.some(({ name }) => name === given));
+
 export interface RequestKeys {
   readonly keys: Keys<string>;
   /** Dry-run rules that have no key, which must not fail the request. */
@@ -45,8 +48,13 @@ export function keysOf(given: unknown, policies: readonly Policy[]): RequestKeys
   }
   if (typeof given !== 'object') return { keys: given as Key };
   const keys = given as Record<string, Key>;
-  const keyless = policies.filter(({ name }) => name in keys && isMissing(keys[name]));
+  const keyless = policies.filter(({ name }) => isMissing(keys[name]));
   if (keyless.length === 0) return { keys };
+  // The limiter's own error names the cause of a misspelt rule, or of a Map.
+  const omitsLiveRule = keyless.some(
+    ({ name, dryRun, optional }) => !(name in keys || dryRun || optional),
+  );
+  if (!isRecord(keys) || (omitsLiveRule && namesOtherRule(keys, policies))) return { keys };
   const present = Object.values(keys).find((key) => !isMissing(key));
   const mayBorrowKey = ({ dryRun }: Policy) => dryRun && present !== undefined;
   const live = keyless.filter((policy) => !mayBorrowKey(policy));

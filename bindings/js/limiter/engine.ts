@@ -1,4 +1,5 @@
 import { type Action, CONSISTENCY_NAMES, Consistency, Max } from '../runtime/constants.js';
+import { limiterWasm } from '../runtime/limiter-core.js';
 import type { MaybePromise } from '../runtime/maybe-async.js';
 import { type InstanceSettings, mustBe, oneOf, optional } from '../runtime/options.js';
 import type { WaitUntil } from '../runtime/wait-until.js';
@@ -119,6 +120,19 @@ export const disposedError = () => new Error('This limiter has been disposed');
 
 export const tooManyRulesError = () =>
   new RangeError(`Out of memory, or more than ${Max.Shapes} different rules under one name`);
+
+/** Caps a C++ store, which must know whether its strikes are only those of dry runs. */
+export function limitMemory(
+  store: number,
+  rules: readonly Rule[],
+  settings: InstanceSettings,
+): void {
+  const wasm = limiterWasm();
+  for (const { lockoutsMs, dryRun } of rules) {
+    if (lockoutsMs.length > 0) wasm.exports.noteStrikes(store, dryRun ? 1 : 0);
+  }
+  wasm.refresh(wasm.exports.setMaxBytes(store, settings.maxMemoryBytes));
+}
 
 export function logEviction({ name, maxMemoryBytes }: InstanceSettings): void {
   console.warn(

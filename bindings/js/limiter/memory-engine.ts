@@ -9,6 +9,7 @@ import {
   type Conclude,
   disposedError,
   type Engine,
+  limitMemory,
   logEviction,
   type MemoryUse,
   tooManyRulesError,
@@ -148,7 +149,7 @@ export class MemoryEngine implements Engine {
       if (table !== 0) return table;
       throw tooManyRulesError();
     });
-    wasm.refresh(wasm.exports.setMaxBytes(store, this.settings.maxMemoryBytes));
+    limitMemory(store, this.rules, this.settings);
     this.store = store;
   }
 }

@@ -63,7 +63,8 @@ export interface LimiterSettings<Name extends string, Where extends StoreOption>
   timeout?: Duration;
   /**
    * What happens when the store fails. `'local'` (default) falls back to the counts that this
-   * process knows. `'allow'` and `'deny'` give that answer to every call.
+   * process knows. `'allow'` and `'deny'` give that answer instead. A key that overloads its store
+   * is always refused, and a dry run never refuses.
    */
   onStoreError?: 'local' | 'allow' | 'deny';
   /** Called for each store failure. Without it, an outage is logged once. */

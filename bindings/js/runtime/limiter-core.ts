@@ -17,6 +17,7 @@ interface LimiterExports {
     windowMs: number,
     isDryRun: number,
   ): number;
+  noteStrikes(store: number, isDryRun: number): void;
   createShortcut(store: number, ruleCount: number): number;
   updateShortcut(shortcut: number): void;
   destroyShortcut(shortcut: number): void;

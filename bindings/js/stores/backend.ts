@@ -5,7 +5,7 @@
 export interface Backend {
   /** How error messages name the store, such as "Redis". */
   readonly label: string;
-  /** A batch is sent as soon as it has this many keys. Only a backlog makes batches larger. */
+  /** The queue is sent as soon as this many new keys wait, in batches of up to `maxKeysPerBatch`. */
   readonly usualKeysPerBatch: number;
   readonly maxKeysPerBatch: number;
   /** The limit applies to each group separately. */

@@ -76,12 +76,22 @@ export function createStore(options: StoreOptions): Store {
   checkNames(options, ['update', 'shardOf']);
   if (typeof options.update !== 'function') throw mustBe('update', 'a function', options.update);
   optional('shardOf', options.shardOf, 'function');
-  const hung = new HungUpdates();
+  const hungByShard = new Map<unknown, HungUpdates>();
+  const guarded = (id: string, update: Update) => {
+    const shard = options.shardOf?.(id);
+    const hung = hungByShard.get(shard) ?? new HungUpdates();
+    hungByShard.set(shard, hung);
+    return hung
+      .guard(() => run(options, id, update))
+      .finally(() => {
+        if (hung.isIdle) hungByShard.delete(shard);
+      });
+  };
   return storeOf((name) => {
     const idOf = (digest: string) => `tidegate:${name}:${digest}`;
     return {
       ...ONE_KEY_PER_BATCH,
-      ...updating(([{ digest, update }]) => hung.guard(() => run(options, idOf(digest), update))),
+      ...updating(([{ digest, update }]) => guarded(idOf(digest), update)),
       label: 'The store',
       domainOf: (digest) => (options.shardOf ? `shard ${options.shardOf(idOf(digest))}` : digest),
       describe: (digest) => `The value of ${idOf(digest)}`,

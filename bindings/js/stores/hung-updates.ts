@@ -13,6 +13,10 @@ export class HungUpdates {
   private settledMs = 0;
   private startedMs = 0;
 
+  get isIdle(): boolean {
+    return this.unsettledCount === 0;
+  }
+
   async guard<Value>(update: () => Promise<Value>): Promise<Value> {
     const nowMs = monotonicMs();
     if (this.unsettledCount === 0) this.settledMs = nowMs;

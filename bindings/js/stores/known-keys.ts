@@ -1,5 +1,6 @@
 import {
   disposedError,
+  limitMemory,
   logEviction,
   type MemoryUse,
   type StoreSettings,
@@ -80,7 +81,7 @@ export class KnownKeys {
       );
     });
     this.tables = tables.includes(0) ? undefined : tables;
-    wasm.refresh(exports.setMaxBytes(exports.memoryOf(address), settings.maxMemoryBytes));
+    limitMemory(exports.memoryOf(address), rules, settings);
   }
 
   /**

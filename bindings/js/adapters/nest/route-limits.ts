@@ -6,7 +6,7 @@ import {
   NodeLimiter,
   type ResponseWriter,
 } from '../../http/node-middleware.js';
-import { GATE_OPTIONS } from '../../http/options.js';
+import { GATE_OPTIONS, REPLACED_BY_RESOLVE } from '../../http/options.js';
 import { LIMITER_OPTIONS } from '../../limiter/limiter.js';
 import { RULE_OPTIONS } from '../../limiter/rules.js';
 import type { Decision } from '../../limiter/types.js';
@@ -130,7 +130,11 @@ export class RouteLimits {
   ): RouteLimiter[] {
     const { limits = [], skipsOuter = false } = metadataOf(target) ?? {};
     const own = limits.map((options, index) => {
-      const dropped = 'limiter' in options ? [...OWN_OPTIONS, ...LIMITER_OPTIONS] : OWN_OPTIONS;
+      const dropped = [
+        ...OWN_OPTIONS,
+        ...('limiter' in options ? LIMITER_OPTIONS : []),
+        ...(options.resolve ? REPLACED_BY_RESOLVE : []),
+      ];
       const name = [this.options.name, place, index].filter(Boolean).join('.');
       return this.limiterOf({ ...without(this.options, dropped), ...options }, name);
     });

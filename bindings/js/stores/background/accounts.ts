@@ -211,7 +211,7 @@ export class Accounts {
       if (call.error && !isLease) connection.known.amendStored(Action.Settle, [step]);
       account.pendingSyncCount--;
     };
-    if (isLease) connection.sendInBackground(Action.Lease, Purpose.Lease, [step], onEnd);
+    if (isLease) connection.sendInBackground(Action.Lease, Purpose.Reservation, [step], onEnd);
     else connection.sendInBackground(Action.Settle, Purpose.Settlement, [step], onEnd);
   }
 }

@@ -8,14 +8,12 @@ const NO_VERDICTS: readonly Verdict[] = [];
 
 /** What a call is for, which decides what happens to it when the store fails. */
 export enum Purpose {
-  /** An ordinary request. If the store allowed it, the fallback would almost surely do so too. */
+  /** A plain consume or a peek. Its receipt is short, as the fallback would seldom refuse it. */
   Request,
-  /** A request whose charge must be rolled back if the store applied it but the reply was lost. */
+  /** A request or a lease. Its receipt is long, so a lost charge is undone after a long outage too. */
   Reservation,
   /** A settlement or a rollback. It is retried until the store has applied it. */
   Settlement,
-  /** A lease is not retried. It is returned if the store granted it but the reply was lost. */
-  Lease,
   /** An operator's command, such as a reset. A failure goes to the caller, and is not retried. */
   Command,
 }
@@ -56,7 +54,7 @@ export class Call {
     return this.steps[0]?.key ?? '';
   }
 
-  /** Whether no caller waits for this call, such as a retry after an outage. */
+  /** Whether nothing waits for this call's end, as with a rollback or a settlement sent again. */
   get isFollowUp(): boolean {
     return this.onEnd === undefined;
   }

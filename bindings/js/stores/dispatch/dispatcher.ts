@@ -170,7 +170,8 @@ export class Dispatcher {
         }
       },
       onFailure: (cause, isSilent) => {
-        const isFlooded = keyBatches.some(({ queue }) => queue.batchCount > FLOOD_BATCHES);
+        // Only if the key has a breaker of its own, or the domain's other keys would be denied too.
+        const isFlooded = domain === digest && keyBatches[0]?.queue.batchCount > FLOOD_BATCHES;
         const error = this.diagnosis.noteError(isFlooded ? cause.as('overload') : cause);
         giveUp(this.outages.open(domain, digest, error), isSilent);
       },
