@@ -33,7 +33,7 @@ struct SlidingWindow : Window {
   // Merges the segments that end in the same quarter of a window. The quarters lie on a fixed
   // grid, so that doing this again never delays a charge further.
   static void coarsen(State& state, Millis window_ms) {
-    if (state.head.segment_count <= kCoarseSlices + 1) return;
+    if (state.head.segment_count <= 1) return;
     const Millis quarter_ms = slice_ms(window_ms) * (kSlices / kCoarseSlices);
     const auto segments = state.segments();
     state.head.segment_count = 1;

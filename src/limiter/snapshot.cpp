@@ -126,6 +126,8 @@ Fault MemoryStore::restore_tables(SnapshotReader& reader, Millis now_ms) {
                          : find_table(header.shape_id, header.algorithm);
         if (table == nullptr) return;
         table->expect_bucket_limit(bucket_limit);
+        // Until a live rule uses them, these counts give way as a dry run's do.
+        if (table != &control_tables_[Controls::kManual]) table->note_rule(true);
       }
       const Target target{.table = table, .fingerprint = entry.fingerprint};
       entry.state.age(clock_.now_ms());

@@ -156,3 +156,25 @@ test("in an outage, a dry run does not evict the fallback's live counts", async 
   assert.equal(live.evictions, 0);
   assert.ok(trial.evictions + other.evictions > 0);
 });
+
+test("after a restore, the counts of a rule that is gone give way to the live rule's", (t) => {
+  t.mock.method(console, 'warn', () => {});
+  const open = (rules) => createLimiter({ rules, maxMemory: MIB / 4, clock: fakeClock() });
+  const before = open({ live: LIVE, gone: { ...LIVE, window: '1d' } });
+  flood(before, 4000);
+  const after = open({ live: LIVE });
+  after.restore(before.snapshot());
+  flood(after, 7000);
+  assert.equal(after.stats().keys, 7000);
+});
+
+test('under a small limit too, hits are merged before any key is evicted', () => {
+  const clock = fakeClock();
+  const limiter = createLimiter({ ...LIVE, maxMemory: MIB, clock });
+  for (let pass = 0; pass < 10; pass++) {
+    flood(limiter, 20_000);
+    clock.advance(10);
+  }
+  const { allowed, evictions } = limiter.stats();
+  assert.deepEqual([allowed, evictions], [100_000, 0]);
+});
