@@ -40,7 +40,7 @@ function withDryRun(live: Reservation, dry: Reservation): Reservation {
   };
 }
 
-/** Of two limiters' decisions, picks the one that can be settled, or else the live one, or else the later one. */
+/** Picks the decision that can be settled, or else the live one, or else the later one. */
 function preferred(earlier: Attached, later: Attached): Attached {
   const canSettle = isReservation(earlier.decision);
   if (canSettle !== isReservation(later.decision)) return canSettle ? earlier : later;
