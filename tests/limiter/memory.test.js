@@ -164,8 +164,9 @@ test("after a restore, the counts of a rule that is gone give way to the live ru
   flood(before, 4000);
   const after = open({ live: LIVE });
   after.restore(before.snapshot());
-  flood(after, 7000);
-  assert.equal(after.stats().keys, 7000);
+  flood(after, 40_000);
+  // About 10,500 fit, or half as many if the other rule keeps its share.
+  assert.ok(after.stats().keys > 8000);
 });
 
 test('under a small limit too, hits are merged before any key is evicted', () => {
