@@ -14,7 +14,7 @@ import {
   type MemoryUse,
   tooManyRulesError,
 } from './engine.js';
-import { distinctBy, hasDryRunShape, type Rule } from './rules.js';
+import type { Rule } from './rules.js';
 import { Shortcut } from './shortcut.js';
 import { type Step, type Ticket, writeSteps } from './step.js';
 import { TopKeys } from './top-keys.js';
@@ -36,7 +36,7 @@ function retainStore(owner: object, { name, maxMemoryBytes }: InstanceSettings):
 export class MemoryEngine implements Engine {
   private wasm!: LimiterWasm;
   private store = 0;
-  private tables: number[] = [];
+  private readonly tables: number[] = [];
   private readonly shortcuts = new Map<readonly Rule[], Shortcut>();
   private top: TopKeys | undefined;
   private held: Handle | undefined;
@@ -141,14 +141,17 @@ export class MemoryEngine implements Engine {
     this.wasm = wasm;
     this.held ??= retainStore(this, this.settings);
     const store = this.held.address;
-    this.tables = distinctBy('index', this.rules).map((rule) => {
-      const isDryRun = hasDryRunShape(rule, this.rules) ? 1 : 0;
-      const table = wasm.refresh(
-        wasm.exports.tableFor(store, shapeId(rule.shape), rule.algorithm, rule.windowMs, isDryRun),
+    for (const { index, shape, algorithm, windowMs, dryRun } of this.rules) {
+      const table = wasm.exports.tableFor(
+        store,
+        shapeId(shape),
+        algorithm,
+        windowMs,
+        dryRun ? 1 : 0,
       );
-      if (table !== 0) return table;
-      throw tooManyRulesError();
-    });
+      if (wasm.refresh(table) === 0) throw tooManyRulesError();
+      this.tables[index] = table;
+    }
     limitMemory(store, this.rules, this.settings);
     this.store = store;
   }

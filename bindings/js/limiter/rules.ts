@@ -172,10 +172,6 @@ export const distinctBy = (field: 'index' | 'name', rules: readonly Rule[]): Rul
   ...new Map(rules.map((rule) => [rule[field], rule])).values(),
 ];
 
-/** Whether all rules that share this rule's counts are dry runs. */
-export const hasDryRunShape = ({ index }: Rule, rules: readonly Rule[]): boolean =>
-  rules.every((rule) => rule.dryRun || rule.index !== index);
-
 export function policyOf(rule: Rule): Policy {
   const { name, plan, algorithm, limit, burst, windowMs, calendar, dryRun, isOptional } = rule;
   return {

@@ -6,7 +6,7 @@ import {
   type StoreSettings,
   tooManyRulesError,
 } from '../limiter/engine.js';
-import { distinctBy, hasDryRunShape, type Rule } from '../limiter/rules.js';
+import type { Rule } from '../limiter/rules.js';
 import { Step, writeAccount, writeStep, writeSteps } from '../limiter/step.js';
 import { readVerdicts, type Verdict } from '../limiter/verdict.js';
 import {
@@ -53,7 +53,6 @@ function retainTable(owner: object, { name, clock, maxMemoryBytes }: StoreSettin
 export class KnownKeys {
   private readonly wasm = limiterWasm();
   private readonly held: Handle;
-  private readonly shapes: readonly Rule[];
   /** Table addresses by rule index. Undefined if there was no room, or after `dispose`. */
   private tables: number[] | undefined;
   private isDisposed = false;
@@ -67,19 +66,12 @@ export class KnownKeys {
     const { exports } = wasm;
     this.held = retainTable(this, settings);
     const { address } = this.held;
-    this.shapes = distinctBy('index', rules);
-    const tables = this.shapes.map((rule) => {
-      const isDryRun = hasDryRunShape(rule, rules) ? 1 : 0;
-      return wasm.refresh(
-        exports.knownTablesFor(
-          address,
-          shapeId(rule.shape),
-          rule.algorithm,
-          rule.windowMs,
-          isDryRun,
-        ),
+    const tables: number[] = [];
+    for (const { index, shape, algorithm, windowMs, dryRun } of rules) {
+      tables[index] = wasm.refresh(
+        exports.knownTablesFor(address, shapeId(shape), algorithm, windowMs, dryRun ? 1 : 0),
       );
-    });
+    }
     this.tables = tables.includes(0) ? undefined : tables;
     limitMemory(exports.memoryOf(address), rules, settings);
   }
@@ -227,9 +219,9 @@ export class KnownKeys {
     this.write([], this.readClock());
     return {
       memoryBytes: exports.sweepAndMeasure(exports.memoryOf(this.held.address)),
-      tables: this.shapes.map(({ index }) => ({
-        keys: exports.knownKeyCount(this.openTables()[index]),
-        evictions: exports.knownEvictionCount(this.openTables()[index]),
+      tables: this.openTables().map((tables) => ({
+        keys: exports.knownKeyCount(tables),
+        evictions: exports.knownEvictionCount(tables),
       })),
     };
   }
